@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, suggest
-from netsim.core.files import read_text
+from netsim.core.files import check_size, read_text
 from netsim.core.tables import TITLE_ROWS, possible_headers, rows_below
 
-MAX_FILE_BYTES = 500 * 2**20
-MAX_WORKBOOK_BYTES = 50 * 2**20
+MAX_FILE_MB, MAX_WORKBOOK_MB = 500, 50
 MAX_ROWS = 2_000_000
 # For each column wanted, the names that it may have, the best first.
 Wanted = Mapping[str, Sequence[str]]
@@ -23,7 +23,7 @@ def read_columns(source: Any, wanted: Wanted, optional: Iterable[str] = ()) -> p
     """The wanted columns under their keys, without empty rows. `attrs["names"]` has their own names."""
     needed = {key: names for key, names in wanted.items() if key not in optional}
     if isinstance(source, str | os.PathLike):
-        header, body = _read_file(Path(source).expanduser(), needed)
+        header, body = _read_file(home_expanded(source), needed)
     else:
         try:
             body = pd.DataFrame(source).reset_index(drop=True)
@@ -47,8 +47,7 @@ def _read_file(path: Path, needed: Wanted) -> tuple[list[Any], pd.DataFrame]:
         raise InputError("no such file; check the path")
     suffix = path.suffix.lower()
     is_workbook = suffix in {".xlsx", ".xlsm"}
-    if path.stat().st_size > (limit := MAX_WORKBOOK_BYTES if is_workbook else MAX_FILE_BYTES):
-        raise InputError(f"larger than the limit of {limit >> 20} MB; keep only the rows and columns to fit")
+    check_size(path, MAX_WORKBOOK_MB if is_workbook else MAX_FILE_MB, "keep only the rows and columns to fit")
     if suffix in {".xls", ".ods"}:
         raise InputError("this kind of workbook is not read; save it as .xlsx or CSV")
     if is_workbook:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.channel.fading.clarke import FadeProcess
+from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.propagation import Propagation
 from netsim.channel.spells import Spells
 from netsim.core.arrays import Bools, Int32s, Ints, Point, Records
 from netsim.core.environment import NS_PER_S
 from netsim.core.events import Buffer, event_row
 from netsim.core.jit import kernel, rule
-from netsim.core.numerics import logistic
+from netsim.core.numerics import logistic, set_leader
 from netsim.world.tracks import Tracks
 
 BASE = -1  # the base's number, in tables too; as an index it is the last node
@@ -71,7 +72,7 @@ def sample_links(survey: Survey, agent: int, step: int) -> None:
         if survey.samples.enabled:
             sample = survey.samples.rows[survey.samples.claim()]
             sample["time_ns"], sample["agent"], sample["other"] = now_ns, agent, other
-            sample["distance_m"] = math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
+            sample["distance_m"] = math.sqrt(squared_distance_m2(a, b))
             sample["mean_power_dbm"], sample["power_dbm"], sample["up"] = mean_dbm, power_dbm, up
             sample["probability"] = logistic(channel.fading.log_odds_up(mean_dbm - channel.sensitivity_dbm))
         steps = survey.links.note_sample(link, step, up)
@@ -100,7 +101,7 @@ def close_step(survey: Survey, step: int) -> None:
             )
     graph["time_ns"], graph["agent"], graph["reaching_base"] = step * survey.step_ns, -1, 0
     for agent in range(len(survey.reach.up)):
-        reaches = _root(survey.roots, agent) == _root(survey.roots, agents)
+        reaches = set_leader(survey.roots, agent) == set_leader(survey.roots, agents)
         survey.reach.note_sample(agent, step, reaches)
         graph["reaching_base"] += reaches
     totals["steps"] = step + 1
@@ -115,14 +116,6 @@ def close_step(survey: Survey, step: int) -> None:
 
 
 @rule
-def _root(roots: Ints, node: int) -> int:
-    while roots[node] != node:
-        roots[node] = roots[roots[node]]
-        node = roots[node]
-    return node
-
-
-@rule
 def _join(first_link: Ints, others: Int32s, up: Bools, roots: Ints) -> tuple[int, int]:
     """Give the nodes of each component one root. Returns how many links are up, and components."""
     links_up, components = 0, len(roots)
@@ -132,7 +125,7 @@ def _join(first_link: Ints, others: Int32s, up: Bools, roots: Ints) -> tuple[int
         for link in range(first_link[agent], first_link[agent + 1]):
             links_up += up[link]
             if components > 1 and up[link]:
-                own, their = _root(roots, agent), _root(roots, others[link] % len(roots))
+                own, their = set_leader(roots, agent), set_leader(roots, others[link] % len(roots))
                 roots[own] = their
                 components -= own != their
     return links_up, components

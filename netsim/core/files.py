@@ -16,6 +16,11 @@ from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, suggest
 
 
+def check_size(path: Path, most_mb: int, mend: str) -> None:
+    if path.stat().st_size > most_mb * 2**20:
+        raise InputError(f"{path}: larger than the limit of {most_mb} MB; {mend}")
+
+
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")

@@ -95,16 +95,6 @@ def call_address(_context: Any, address: Any, arguments: Any) -> Any:
     return types.float64(address, arguments), emit
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def words_from(_context: Any, parameters: Any, start: Any) -> Any:
-    """A link function's parameters from place `start` on, read as 32-bit integers. For compiled code only."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.bitcast(builder.gep(values[0], [values[1]]), ir.IntType(32).as_pointer())
-
-    return types.CPointer(types.int32)(parameters, types.int64), emit
-
-
 _method_parameters: dict[str, list[str]] = {}
 
 

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from netsim.core.arrays import Floats
+from netsim.core.arrays import Floats, Ints
 from netsim.core.jit import rule
 
 NEPERS_PER_DB = math.log(10) / 10
@@ -27,6 +27,11 @@ def logistic(log_odds: float) -> float:
     return (1.0 if log_odds >= 0 else small) / (1.0 + small)
 
 
+def probabilities(log_odds: Floats) -> Floats:
+    """`logistic` on an array."""
+    return np.asarray(np.exp(-np.logaddexp(0, -log_odds)))
+
+
 @rule
 def difference(new: float, old: float) -> float:
     """new − old, but exactly 0 when only rounding parts them: at temperature 0 a tie must stay a tie."""
@@ -42,6 +47,15 @@ def jain_index(amounts: Any, members: Any) -> float:
         total += amounts[member]
         squares += float(amounts[member]) ** 2
     return total**2 / (len(members) * squares) if squares else math.nan
+
+
+@rule
+def set_leader(leaders: Ints, member: int) -> int:
+    """In a forest of disjoint sets, the root above `member`. The path to it is halved on the way."""
+    while leaders[member] != member:
+        leaders[member] = leaders[leaders[member]]
+        member = leaders[member]
+    return member
 
 
 def ratio(part: float, whole: float) -> float | None:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from netsim.core.streams import uniforms
 from netsim.games.actions import ActionSpace, NamedActions
 from netsim.world.floor_plan import FloorPlan
 from netsim.world.settings import AgentSettings
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 # A run lists every profile, to find the maximum of the potential, only up to this many.
 MAX_LISTED_PROFILES = 200_000
@@ -85,6 +87,10 @@ class GameModel(ABC):
     def in_world(self, channel: Callable[[], Propagation | None]) -> Self:
         """The game with another replication's channel. Its actions and moves stay the same."""
         return self
+
+    def entry(self, compiled: _F) -> _F:
+        """A kernel that takes this game's rules: as it is, or as plain Python if they do not compile."""
+        return compiled if self.compiles else compiled.py_func  # type: ignore[attr-defined]
 
     def action_column(self, agents: Any, actions: Any) -> Any:
         """Action numbers as a column of a table."""

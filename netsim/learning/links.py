@@ -4,13 +4,15 @@ import math
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
+from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.propagation import Propagation, point
 from netsim.channel.settings import NO_CHANNEL
 from netsim.core.arrays import Bools, Floats, Ints
 from netsim.core.errors import required
-from netsim.core.jit import rules
+from netsim.core.jit import kernel, rules
 from netsim.core.numerics import logistic
 from netsim.core.settings import Duration, Probability, Settings, setting
 from netsim.core.streams import uniform
@@ -35,8 +37,7 @@ class Links(NamedTuple):
         a, b = point(positions_m, agent), point(positions_m, other)
         if self.law == BY_CHANNEL:
             return self.channel.link_log_odds(a, b)
-        squared_m = (a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2
-        return math.inf if squared_m <= self.parameter**2 * (1 + 1e-9) else -math.inf
+        return math.inf if squared_distance_m2(a, b) <= self.parameter**2 * (1 + 1e-9) else -math.inf
 
     def draw_links(
         self,
@@ -59,6 +60,14 @@ class Links(NamedTuple):
             others[swap] = other
             heard += up
         return heard
+
+
+@kernel
+def log_odds_of_pairs(links: Links, positions_m: Floats, pairs: Ints, temperature: float) -> Floats:
+    log_odds = np.empty(len(pairs))
+    for pair in range(len(pairs)):
+        log_odds[pair] = links.log_odds_between(positions_m, pairs[pair, 0], pairs[pair, 1], temperature)
+    return log_odds
 
 
 class LinkModel(Settings):

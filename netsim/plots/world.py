@@ -11,7 +11,7 @@ from netsim.core.arrays import Bools
 from netsim.plots.style import axes
 from netsim.scenario import ScenarioSource, load_scenario
 from netsim.simulation.base import floor_plan_of
-from netsim.world.floor_plan import FloorPlan, to_world
+from netsim.world.floor_plan import FloorPlan, corners_m
 
 
 def floor_plan(scenario: ScenarioSource, ax: Axes | None = None) -> Axes:
@@ -24,8 +24,7 @@ def draw_plan(plan: FloorPlan | None, ax: Axes) -> Axes:
     if plan is not None:
         if plan.free.size:
             draw_mask(~plan.free, plan.pixel_m, plan, ax, "0.55", zorder=1.5)
-        corners_m = to_world(plan, np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * [plan.width_m, plan.height_m])
-        low, high = corners_m.min(axis=0), corners_m.max(axis=0)
+        low, high = corners_m(plan).min(axis=0), corners_m(plan).max(axis=0)
         ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     return ax
 

@@ -14,8 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from netsim.core.destination import draft_folder, home_expanded
 from netsim.core.errors import InputError
-from netsim.core.files import input_files, read_text
-from netsim.scenario import Scenario
+from netsim.core.files import read_text
 from netsim.scenario.loading import MANIFEST
 
 FORMAT_VERSION = 1
@@ -46,14 +45,6 @@ class Draft:
         self._check_destination()
         self.path = draft_folder(self.folder)
         self.discard = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-
-    def keep_inputs(self, scenario: Scenario) -> dict[str, str]:
-        """Copy in the files that the scenario names, and return the overrides that point to the copies."""
-        copies = {}
-        for key, file in input_files(scenario):
-            (self.path / "inputs" / key).mkdir(parents=True)
-            copies[key] = f"inputs/{key}/{file.copy_to(self.path / 'inputs' / key)}"
-        return copies
 
     def publish(self, kind: str, contents: dict[str, Any]) -> None:
         """The manifest is the first to leave and the last to arrive: with it, a result is complete."""

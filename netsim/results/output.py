@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from netsim.core.errors import InputError
 from netsim.core.events import Sink
 from netsim.results.folder import Draft
+from netsim.results.inputs import copy_inputs
 from netsim.results.run import Run, load_run
 from netsim.results.stores import MemoryStore, ParquetSink
 from netsim.scenario import Scenario
@@ -46,7 +47,7 @@ class OnDisk(Output):
 
     def __init__(self, draft: Draft, scenario: Scenario) -> None:
         self._draft = draft
-        self._inputs = draft.keep_inputs(scenario)
+        self._inputs = copy_inputs([scenario], draft.path)[0]
         self.sink = ParquetSink(draft.path / "events")
 
     def complete(self, snapshot: Callable[[MemoryStore], Run]) -> Run:

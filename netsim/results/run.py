@@ -14,6 +14,7 @@ from netsim.core.errors import InputError, suggest
 from netsim.core.events import Columns
 from netsim.core.text import as_json_values, html_table
 from netsim.results.folder import Draft, PathLike, read_record, result_folder
+from netsim.results.inputs import copy_inputs
 from netsim.results.stores import MAX_EVENTS_IN_MEMORY, EventStore, Names, ParquetSink, ParquetStore, selected
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.loading import MANIFEST
@@ -162,7 +163,8 @@ class Run:
         """Write the manifest, the tables and a copy of the input files."""
         draft = Draft(folder, overwrite)
         try:
-            self.publish(draft, _copy(self._events, draft.path / "events"), draft.keep_inputs(self.scenario))
+            inputs = copy_inputs([self.scenario], draft.path)[0]
+            self.publish(draft, _copy(self._events, draft.path / "events"), inputs)
         finally:
             draft.discard()
 

@@ -12,14 +12,14 @@ from pydantic import ValidationError
 
 from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, located, suggest
-from netsim.core.files import read_text
+from netsim.core.files import check_size, read_text
 from netsim.scenario.bundled import bundled_folder, bundled_scenarios
 from netsim.scenario.messages import explain
 from netsim.scenario.overrides import apply_overrides, plain
 from netsim.scenario.schema import Scenario
 
 MANIFEST = "manifest.json"
-MAX_FILE_BYTES = 50 * 2**20
+MAX_FILE_MB = 50
 ScenarioSource = Scenario | Mapping[str, Any] | str | os.PathLike[str]
 
 
@@ -40,26 +40,19 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         path = _find(source)
         name, folder, (tables, unsaved_code) = str(source), path.absolute().parent, _read(path)
         if path.parent == bundled_folder():
-            # Its own files are in the package, but those that an override names are the user's.
-            bundled = _validate(tables, {}, name, folder)
-            folder, tables = Path.cwd(), bundled.to_dict()
+            # Its own map is in the package, but the files that an override names are the user's.
+            if "map" in tables.get("world", {}):
+                tables["world"]["map"] = str(folder / tables["world"]["map"])
+            folder = Path.cwd()
     else:
         raise InputError(f"a scenario is a path, a bundled name or a dict, not {type(source).__name__}")
-    scenario = _validate(tables, overrides, name, folder)
-    scenario._unsaved_code = unsaved_code
-    return scenario
-
-
-def _validate(
-    tables: dict[str, Any], overrides: Mapping[str, Any] | None, name: str, folder: Path
-) -> Scenario:
     with located(name):
         apply_overrides(tables, overrides or {})
         try:
             scenario = Scenario.model_validate(tables, context={"folder": folder})
         except ValidationError as error:
             raise InputError(explain(error, tables)) from None
-    scenario._source, scenario._folder = name, folder
+    scenario._source, scenario._folder, scenario._unsaved_code = name, folder, unsaved_code
     return scenario
 
 
@@ -85,8 +78,7 @@ def _find(source: str | os.PathLike[str]) -> Path:
 def _read(path: Path) -> tuple[dict[str, Any], list[str]]:
     """The tables and, of a saved result, the code that it took in Python."""
     with located(path):
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError("larger than the limit of 50 MB; is it a scenario?")
+        check_size(path, MAX_FILE_MB, "is it a scenario?")
         text = read_text(path)
         try:
             tables = json.loads(text) if path.suffix == ".json" else tomllib.loads(text)

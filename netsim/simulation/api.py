@@ -111,9 +111,17 @@ def chosen_replication(scenario: Scenario, replication: int | None) -> int:
     return int(replication)
 
 
+def is_team(scenario: Scenario, game: Game | None) -> bool:
+    return bool(scenario.game or game is not None or scenario.learning)
+
+
 def _plan_type(scenario: Scenario, code: UserCode) -> type[Plan]:
-    if scenario.game or code.game is not None or scenario.learning:
-        return TeamOnAirPlan if scenario.links and scenario.links.model == "packets" else TeamPlan
+    if is_team(scenario, code.game):
+        if scenario.links and scenario.links.model == "packets":
+            return TeamOnAirPlan
+        if code.protocol is not None:
+            raise InputError('protocol=: this team sends no frames; set links.model = "packets" to use it')
+        return TeamPlan
     if scenario.access or code.protocol is not None:
         in_slots = works_in_slots(scenario, access_of(scenario, code))
         return SlottedPlan if in_slots and not (scenario.traffic or scenario.motion) else PacketPlan

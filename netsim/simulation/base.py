@@ -147,6 +147,11 @@ class Simulation(ABC):
     def done(self) -> bool:
         return self.env.now_ns >= self.end_ns
 
+    def check_unfinished(self) -> None:
+        """Before any change from outside."""
+        if self.done:
+            raise InputError("this run has finished; start another")
+
     def stream(self, purpose: str) -> int:
         return stream_key(self.plan.scenario.seed, self.replication, purpose)
 

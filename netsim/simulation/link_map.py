@@ -13,7 +13,7 @@ from netsim.core.destination import replacing
 from netsim.core.errors import InputError, located, required
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.simulation.api import build_channel
-from netsim.world.floor_plan import FloorPlan, is_free, to_world
+from netsim.world.floor_plan import FloorPlan, corners_m, is_free
 
 FORMAT_VERSION = 1
 MAX_POINTS = 25_000_000
@@ -74,8 +74,8 @@ def link_map(
         )
         if source.ndim != 1:
             raise InputError("source: give one position")
-        corners_m = _corners_m(scenario, plan)
-        low_m, size_m = corners_m.min(axis=0), np.ptp(corners_m, axis=0)
+        outline_m = _outline_m(scenario, plan)
+        low_m, size_m = outline_m.min(axis=0), np.ptp(outline_m, axis=0)
         step_m = float(size_m.max() / _USUAL_STEPS if step_m is None else step_m)
         if not 1e-9 <= step_m < math.inf:
             raise InputError(f"step_m: must be a positive number of meters, not {step_m}")
@@ -102,12 +102,11 @@ def _measured_radio_m(scenario: Scenario) -> list[float]:
     return fit.radios[0].position_m[: 3 if fit.has_heights else 2]
 
 
-def _corners_m(scenario: Scenario, plan: FloorPlan | None) -> Floats:
+def _outline_m(scenario: Scenario, plan: FloorPlan | None) -> Floats:
     """Of the world, or without one, around where a fitted channel was measured."""
     fit = scenario.channel.fit if scenario.channel else None
     if plan is None and fit and fit.radios:
         places_m = np.vstack([[at.position_m[:2], *zip(at.x_m, at.y_m, strict=True)] for at in fit.radios])
         margin_m = 0.05 * np.ptp(places_m, axis=0).max()
         return np.array([places_m.min(axis=0) - margin_m, places_m.max(axis=0) + margin_m])
-    plan = required(plan, "world", "a link map covers a [world]; give its size_m or map")
-    return to_world(plan, np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * [plan.width_m, plan.height_m])
+    return corners_m(required(plan, "world", "a link map covers a [world]; give its size_m or map"))

@@ -11,7 +11,7 @@ from netsim.access.custom import PythonAccess, UserProtocol
 from netsim.access.slotted.base import SignaledAccess
 from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Floats
-from netsim.core.errors import InputError, required, whole_below
+from netsim.core.errors import required, whole_below
 from netsim.core.events import EventKind, event_row
 from netsim.core.streams import stream_key
 from netsim.scenario import Scenario
@@ -79,9 +79,7 @@ class SpectrumPlan(Plan):
 
     @cached_property
     def _placement(self) -> Placement:
-        return Placement(
-            self.floor_plan, self.agent_count, self.scenario.agents.positions_m, self.scenario.agents.height_m
-        )
+        return Placement(self.floor_plan, self.scenario.agents, self.agent_count)
 
 
 class SpectrumSimulation(Simulation):
@@ -121,8 +119,7 @@ class SpectrumSimulation(Simulation):
         self._change(action, channel=whole_below(channel, self.plan.spectrum.channels, "channel"))
 
     def _change(self, action: str, agent: int = -1, channel: int = -1) -> None:
-        if self.done:
-            raise InputError("this run has finished; start another")
+        self.check_unfinished()
         self.log.add(
             CHANGE, 1, time_ns=self.now_ns, agent=agent, change=_ACTIONS.index(action), channel=channel
         )

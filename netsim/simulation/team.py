@@ -1,8 +1,8 @@
 """A team that learns a game."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +15,11 @@ from netsim.core.environment import NEVER_NS, NS_PER_S, to_ns
 from netsim.core.errors import InputError, whole_below
 from netsim.core.events import Columns, EventKind, EventLog, event_row
 from netsim.core.jit import kernel
-from netsim.core.numerics import logistic
+from netsim.core.numerics import probabilities
 from netsim.games.base import GameRules, measure_potential
 from netsim.games.connected_coverage import ConnectedCoverage, ConnectedCoverageModel
 from netsim.learning import drivers
-from netsim.learning.links import Links, PacketLinks
+from netsim.learning.links import PacketLinks, log_odds_of_pairs
 from netsim.learning.revision import REVISION_ROW, Team
 from netsim.learning.tally import new_tally, potential_series, summarize
 from netsim.scenario import Scenario
@@ -28,7 +28,6 @@ from netsim.simulation.changes import schedule_changes
 from netsim.simulation.team_parts import TeamParts
 from netsim.world.placement import check_free, nearest_pairs
 
-_F = TypeVar("_F", bound=Callable[..., Any])
 _STATE_ROW = event_row(new_action="i4", x_m="f8", y_m="f8", on="?", potential="f8")
 _BASE_MOVE = EventKind("base_move", event_row(x_m="f8", y_m="f8", z_m="f8", potential="f8"))
 
@@ -109,7 +108,7 @@ class TeamSimulation(Simulation):
             weights=np.zeros(game.space.counts.max() if weighs_all_actions else 0),
         )
         everyone = np.arange(count)
-        self._on_rules(_place)(team.game, everyone, actions)
+        self.plan.game.entry(_place)(team.game, everyone, actions)
         self._record(plan.start_kind, everyone)
         self.start_parts()
 
@@ -168,7 +167,7 @@ class TeamSimulation(Simulation):
         game = self.team.game
         if not isinstance(game, ConnectedCoverage):
             raise InputError('this game has no base station; game.model = "connected_coverage" has one')
-        self._check_unfinished()
+        self.check_unfinished()
         if as_points(position_m, "position").ndim != 1:
             raise InputError("position: give one position")
         game.base_m[0, : np.size(position_m)] = position_m
@@ -208,37 +207,30 @@ class TeamSimulation(Simulation):
         if plan.parts.is_placed:
             pairs = nearest_pairs(team.positions_m)
             pairs = pairs[team.on[pairs].all(axis=1)]
-            chances = _link_chances(
-                team.links, team.positions_m, pairs, team.cooling.temperature_at(self.now_ns)
-            )
+            temperature = team.cooling.temperature_at(self.now_ns)
+            log_odds = log_odds_of_pairs(team.links, team.positions_m, pairs.astype(np.int64), temperature)
+            chances = probabilities(log_odds)
             tables["links"] = {"agent": pairs[:, 0], "other": pairs[:, 1], "probability": chances}
         return tables | plan.game.final_tables(team.game, team.actions)
 
     def _check_agent(self, agent: int) -> None:
         whole_below(agent, len(self.team.on), "agent")
-        self._check_unfinished()
-
-    def _check_unfinished(self) -> None:
-        if self._result is not None:
-            raise InputError("this run has finished; start another")
-
-    def _on_rules(self, compiled: _F) -> _F:
-        return compiled if self.plan.game.compiles else compiled.py_func  # type: ignore[attr-defined]
+        self.check_unfinished()
 
     def _change(self, agent: int, action: int, on: bool) -> None:
         team, agents = self.team, np.array([agent])
         if team.on[agent]:
-            self._on_rules(_lift)(team.game, agent, team.actions[agent])
+            self.plan.game.entry(_lift)(team.game, agent, team.actions[agent])
         team.actions[agent], team.on[agent] = action, on
         if self.plan.game.has_positions:
             team.positions_m[agent] = self.plan.game.positions_m(agent, action)
         if on:
-            self._on_rules(_place)(team.game, agents, team.actions)
+            self.plan.game.entry(_place)(team.game, agents, team.actions)
         self._record(self.plan.change_kind, agents)
 
     def _measure(self) -> float:
         """The potential, after a change from outside."""
-        potential = self._on_rules(measure_potential)(self.team.game, self.team.actions)
+        potential = self.plan.game.entry(measure_potential)(self.team.game, self.team.actions)
         self.team.tally.set_potential(self.now_ns, potential)
         return potential
 
@@ -262,13 +254,3 @@ def _place(game: GameRules, agents: Ints, actions: Ints) -> None:
 @kernel
 def _lift(game: GameRules, agent: int, action: int) -> None:
     game.lift(agent, action)
-
-
-@kernel
-def _link_chances(links: Links, positions_m: Floats, pairs: Any, temperature: float) -> Floats:
-    chances = np.empty(len(pairs))
-    for link in range(len(pairs)):
-        chances[link] = logistic(
-            links.log_odds_between(positions_m, pairs[link, 0], pairs[link, 1], temperature)
-        )
-    return chances

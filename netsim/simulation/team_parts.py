@@ -80,8 +80,7 @@ class TeamParts:
 
     @cached_property
     def _placement(self) -> Placement:
-        agents = self._scenario.agents
-        return Placement(self._plan, self.game.agent_count, agents.positions_m, agents.height_m)
+        return Placement(self._plan, self._scenario.agents, self.game.agent_count)
 
     def _unconstrained(self) -> bool:
         space = self.game.space

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.propagation import point
 from netsim.core.arrays import Floats, Int32s, Ints, Point
 from netsim.core.environment import NEVER_NS, NS_PER_S
@@ -74,8 +75,7 @@ class Places(NamedTuple):
     def nearest_to(self, node: int, now_ns: int) -> int:
         at, nearest, least = self.place_of(node, now_ns), node, math.inf
         for other in range(len(self.noted_m)):
-            there = self.place_of(other, now_ns)
-            squared_m = (there[0] - at[0]) ** 2 + (there[1] - at[1]) ** 2 + (there[2] - at[2]) ** 2
+            squared_m = squared_distance_m2(at, self.place_of(other, now_ns))
             if other != node and squared_m < least:
                 nearest, least = other, squared_m
         return nearest

@@ -4,19 +4,19 @@ import contextlib
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from netsim.core.destination import home_expanded
 from netsim.core.environment import Process
 from netsim.core.errors import InputError
 from netsim.core.text import as_json_values
 from netsim.games.custom import Game
 from netsim.results.folder import LOGS, PathLike
+from netsim.results.inputs import fingerprints
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.overrides import plain
 from netsim.simulation.base import UserCode
 from netsim.study.dispatch import Dispatcher, Task, run_here
-from netsim.study.inputs import fingerprints
 from netsim.study.job import Finished, Job, Keep, Runner, at_point
 from netsim.study.ledger import OWN_COLUMNS, Ledger, stack, to_batch
 from netsim.study.points import base_scenario, checked_vary, combinations
@@ -69,7 +69,7 @@ def sweep(
         series_replications = min(_SERIES_PER_POINT, _SERIES_IN_ALL // len(points))
     check_count("series_replications", series_replications, 0)
     workers = _worker_count(workers, scheduler, len(points) * target.first_count)
-    path = None if out is None else Path(out).expanduser().absolute()
+    path = None if out is None else home_expanded(out).absolute()
     scenarios = [_point_scenario(base, point) for point in points]
     wants_logs = base.log.events not in (None, "none", [])
     logs = path / LOGS if wants_logs and path and scheduler is None else None

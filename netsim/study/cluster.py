@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 from netsim.core.errors import InputError
 from netsim.core.jit import cache_folder
 from netsim.results.folder import netsim_version
+from netsim.results.inputs import copy_inputs
 from netsim.scenario import load_scenario
 from netsim.scenario.overrides import apply_overrides
 from netsim.study.dispatch import Outcome, Task, run_timed
-from netsim.study.inputs import copy_inputs
 from netsim.study.job import Job, Runner
 from netsim.study.pool import pack
 

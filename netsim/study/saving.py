@@ -9,11 +9,11 @@ import pyarrow as pa
 from netsim.core.errors import InputError
 from netsim.core.text import as_json_values
 from netsim.results.folder import PROGRESS, Draft, PathLike, read_manifest, read_record, result_folder
+from netsim.results.inputs import copy_inputs
 from netsim.results.run import Run, load_run
 from netsim.results.stores import ParquetSink, ParquetStore
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.loading import MANIFEST
-from netsim.study.inputs import copy_inputs
 from netsim.study.ledger import OWN_COLUMNS
 from netsim.study.points import combinations
 from netsim.study.study import Study, StudyRecord

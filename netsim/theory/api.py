@@ -5,7 +5,7 @@ from numbers import Real
 from netsim.core.errors import InputError, located
 from netsim.games.custom import Game
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
-from netsim.simulation.api import chosen_replication
+from netsim.simulation.api import chosen_replication, is_team
 from netsim.theory.analysis import TeamAnalysis
 from netsim.theory.conventions import AccessAnalysis
 from netsim.theory.design import Design, Designer
@@ -22,7 +22,7 @@ def analyze(
     """
     scenario = _in_replication(scenario, replication)
     with located(scenario.source):
-        if _is_team(scenario, game):
+        if is_team(scenario, game):
             return TeamAnalysis(TeamModel(scenario, game, vary_links=False))
         if scenario.access:
             return AccessAnalysis(scenario)
@@ -37,7 +37,7 @@ def design(
         raise InputError(f"target: must be a probability above 0 and below 1, such as 0.9, not {target!r}")
     scenario = _in_replication(scenario, replication)
     with located(scenario.source):
-        if not _is_team(scenario, game):
+        if not is_team(scenario, game):
             raise InputError("nothing to design; add [game] and [learning]")
         if scenario.learning and scenario.learning.rule == "best_reply":
             raise InputError(
@@ -55,7 +55,3 @@ def _in_replication(source: ScenarioSource, replication: int | None) -> Scenario
     if replication is None:
         return scenario
     return load_scenario(scenario, {"replication": chosen_replication(scenario, replication)})
-
-
-def _is_team(scenario: Scenario, game: Game | None) -> bool:
-    return bool(scenario.game or game is not None or scenario.learning)

@@ -10,6 +10,7 @@ import numpy as np
 
 from netsim.core.arrays import Floats, Ints
 from netsim.core.jit import kernel, rule
+from netsim.core.numerics import set_leader
 
 _NEW, _ON_PATH, _DONE = range(3)
 
@@ -60,14 +61,6 @@ def _meld(heaps: Ints, keys: Floats, one: int, other: int) -> int:
         one = rest
 
 
-@rule
-def _find(leaders: Ints, node: int) -> int:
-    while leaders[node] != node:
-        leaders[node] = leaders[leaders[node]]
-        node = leaders[node]
-    return node
-
-
 @kernel
 def _contract(count: int, sources: Ints, targets: Ints, weights: Floats) -> Contraction:
     heaps, keys = np.full((len(weights), 2), -1), weights.copy()
@@ -78,13 +71,13 @@ def _contract(count: int, sources: Ints, targets: Ints, weights: Floats) -> Cont
         tops[sources[edge]] = _meld(heaps, keys, tops[sources[edge]], edge)
     nodes = count
     for first in range(count):
-        node, length = _find(leaders, first), 0
+        node, length = set_leader(leaders, first), 0
         while marks[node] == _NEW:
             marks[node], path[length] = _ON_PATH, node
             length += 1
             while tops[node] >= 0 and exits[node] < 0:
                 edge = tops[node]
-                if _find(leaders, targets[edge]) != node:
+                if set_leader(leaders, targets[edge]) != node:
                     exits[node], payments[node], keys[edge] = edge, keys[edge], 0.0
                 for side in range(2):
                     if heaps[edge, side] >= 0:
@@ -92,7 +85,7 @@ def _contract(count: int, sources: Ints, targets: Ints, weights: Floats) -> Cont
                 tops[node] = _meld(heaps, keys, heaps[edge, 0], heaps[edge, 1])
             if exits[node] < 0:
                 break
-            node = _find(leaders, targets[exits[node]])
+            node = set_leader(leaders, targets[exits[node]])
             if marks[node] == _ON_PATH:
                 while parents[node] < 0:
                     length -= 1

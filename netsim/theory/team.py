@@ -20,7 +20,7 @@ from netsim.core.streams import stream_key
 from netsim.games.base import least_maximum
 from netsim.games.custom import Game
 from netsim.learning.choice import switch_log_odds
-from netsim.learning.links import Links
+from netsim.learning.links import Links, log_odds_of_pairs
 from netsim.scenario import Scenario, load_scenario
 from netsim.simulation.base import floor_plan_of
 from netsim.simulation.team_parts import TeamParts
@@ -87,7 +87,7 @@ class TeamModel:
 
     def link_log_odds(self, temperature: float) -> Floats:
         """For each link of each move."""
-        return _log_odds(self.links, self._places_m, self._ends, temperature)[self._pair_of_link]
+        return log_odds_of_pairs(self.links, self._places_m, self._ends, temperature)[self._pair_of_link]
 
     def link_needs_dbm(self) -> Floats:
         """For each pair of places, the transmit power at which its mean power reaches the threshold."""
@@ -163,8 +163,7 @@ class TeamModel:
         return best
 
     def _on_rules(self, compiled: Callable[..., Any], *arguments: Any) -> Any:
-        function = compiled if self.game.compiles else compiled.py_func  # type: ignore[attr-defined]
-        return function(self.game.new_rules(), self.profiles.actions, self.moves, *arguments)
+        return self.game.entry(compiled)(self.game.new_rules(), self.profiles.actions, self.moves, *arguments)
 
     def _check_size(self, size: float, limits: dict[bool, int], what: str = "link outcomes") -> None:
         if size > (limit := limits[self.game.compiles]):
@@ -253,14 +252,6 @@ def _has_random_links(scenario: Scenario) -> bool:
     if scenario.links.model == "constant":
         return 0 < scenario.links.probability < 1
     return scenario.links.model != "channel" or bool(scenario.channel and scenario.channel.fading)
-
-
-@kernel
-def _log_odds(links: Links, places_m: Floats, ends: Ints, temperature: float) -> Floats:
-    log_odds = np.empty(len(ends))
-    for pair in range(len(ends)):
-        log_odds[pair] = links.log_odds_between(places_m, ends[pair, 0], ends[pair, 1], temperature)
-    return log_odds
 
 
 @kernel

@@ -49,6 +49,10 @@ def to_world(plan: FloorPlan, local_m: Floats) -> Floats:
     return np.asarray(local_m @ turn + np.array([plan.origin_x_m, plan.origin_y_m]))
 
 
+def corners_m(plan: FloorPlan) -> Floats:
+    return to_world(plan, np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * [plan.width_m, plan.height_m])
+
+
 def local_positions(plan: FloorPlan, positions_m: Floats) -> Floats:
     """The inverse of `to_world`. Heights are dropped."""
     return np.stack(plan.to_local(positions_m[..., 0], positions_m[..., 1]), axis=-1)  # type: ignore[arg-type]

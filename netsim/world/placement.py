@@ -8,6 +8,7 @@ from netsim.core.arrays import Floats, Int32s
 from netsim.core.errors import InputError, required
 from netsim.core.streams import uniforms
 from netsim.world.floor_plan import FloorPlan, is_free, to_world
+from netsim.world.settings import AgentSettings
 
 
 def with_heights(positions_m: Sequence[Sequence[float]], height_m: float) -> Floats:
@@ -26,15 +27,9 @@ def check_free(plan: FloorPlan, positions_m: Floats, key: str) -> None:
 class Placement:
     """The given positions, or else uniform ones in the largest connected free region."""
 
-    def __init__(
-        self,
-        plan: FloorPlan | None,
-        count: int,
-        given_m: Sequence[Sequence[float]] | None,
-        height_m: float,
-    ) -> None:
-        self._count, self._height_m = count, height_m
-        self._given_m = None if given_m is None else with_heights(given_m, height_m)
+    def __init__(self, plan: FloorPlan | None, agents: AgentSettings, count: int) -> None:
+        self._count, self._height_m = count, agents.height_m
+        self._given_m = with_heights(agents.positions_m, agents.height_m) if agents.positions_m else None
         if self._given_m is not None:
             if plan is not None:
                 check_free(plan, self._given_m, "agents.positions_m")

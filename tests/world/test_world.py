@@ -11,6 +11,7 @@ from netsim.world.floor_plan import FloorPlan, is_free
 from netsim.world.grid import Grid
 from netsim.world.placement import Placement
 from netsim.world.ros_map import MapFile
+from netsim.world.settings import AgentSettings
 from tests.support import outside_data, write_map
 
 ROOMS = """
@@ -73,7 +74,7 @@ def test_walls_match_a_slab_test_of_each_pixel(seed):
 
 def test_random_starts_lie_in_the_largest_region(tmp_path):
     plan = MapFile(write_map(tmp_path, ROOMS)).read()
-    positions = Placement(plan, 500, None, 0).positions_m(key=1)
+    positions = Placement(plan, AgentSettings(), 500).positions_m(key=1)
     assert is_free(plan, positions).all()
     assert positions[:, 0].min() >= 3
 

@@ -9,12 +9,12 @@ from pydantic import Field, PrivateAttr, ValidationError, model_validator
 from netsim.channel.fading import FadingSettings
 from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.shadowing import ShadowingSettings
-from netsim.core.errors import InputError
-from netsim.core.files import InputFile, read_text
+from netsim.core.errors import InputError, located
+from netsim.core.files import InputFile, check_size, read_text
 from netsim.core.settings import Positive, Settings
 
 FORMAT_VERSION = 1
-MAX_FILE_BYTES = 200 * 2**20
+MAX_FILE_MB = 200
 _Meters = Annotated[float, Field(ge=-1e9, le=1e9)]
 _Length = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -62,12 +62,9 @@ class FittedChannel(Settings):
 
 class FittedFile(InputFile):
     def read(self) -> FittedChannel:
-        if self.path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"fitted: {self.path} is larger than the limit of 200 MB; is it a fit?")
-        try:
+        with located("fitted"), located(self.path):
+            check_size(self.path, MAX_FILE_MB, "is it a fit?")
             return _parse(read_text(self.path))
-        except InputError as error:
-            raise InputError(f"fitted: {self.path}: {str(error).removeprefix(f'{self.path}: ')}") from None
 
 
 @functools.lru_cache(maxsize=4)

@@ -61,7 +61,7 @@ class _Wandering(Motion):
         self.agent_count = count = agents.resolve_count()
         if max(settings.standing, default=0) >= count:
             raise InputError(f"motion.standing: agents count from 0 to {count - 1}")
-        self._plan, self._placement = plan, Placement(plan, count, agents.positions_m, agents.height_m)
+        self._plan, self._placement = plan, Placement(plan, agents, count)
         self._moves = ~np.isin(np.arange(count), settings.standing)
         starts_m = self._placement.positions_m(0)[self._moves]
         self._roadmap = open_roadmap()

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, ModelWarning, located
-from netsim.core.files import InputFile, read_text
+from netsim.core.files import InputFile, check_size, read_text
 from netsim.core.settings import MAX_TIME_S, Position, setting
 from netsim.world.floor_plan import FloorPlan, is_free
 from netsim.world.motion.base import FixedMotion, Motion, MotionModel, check_knots
@@ -19,7 +19,7 @@ from netsim.world.placement import with_heights
 from netsim.world.settings import AgentSettings
 from netsim.world.tracks import make_tracks
 
-MAX_TRACE_BYTES = 500 * 2**20
+MAX_FILE_MB = 500
 _LEAST_DATE_S = 1e8  # later times are seconds since 1970
 
 
@@ -72,8 +72,7 @@ class Trace(MotionModel):
     def _read(self, file: InputFile, height_m: float) -> tuple[str, Floats]:
         """The format, and rows of agent, time, x, y and z, by agent and then by time."""
         with located(file):
-            if file.path.stat().st_size > MAX_TRACE_BYTES:
-                raise InputError("larger than the limit of 500 MB; thin it out")
+            check_size(file.path, MAX_FILE_MB, "thin it out")
             text = read_text(file.path)
             if not text.strip():
                 raise InputError("is empty")

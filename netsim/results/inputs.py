@@ -1,5 +1,6 @@
-"""The files that a sweep's scenarios name."""
+"""The files that scenarios name, of which a result keeps copies."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,12 +16,14 @@ def fingerprints(scenarios: Iterable[Scenario]) -> dict[InputFile, str]:
 def copy_inputs(scenarios: Iterable[Scenario], folder: Path) -> list[dict[str, str]]:
     """Copy each file once. Returns each scenario's overrides that name the copies, relative to `folder`."""
     copies: dict[InputFile, str] = {}
+    uses: Counter[str] = Counter()
 
-    def copy(file: InputFile) -> str:
+    def copy(key: str, file: InputFile) -> str:
         if file not in copies:
-            place = f"inputs/{len(copies)}"
+            uses[key] += 1
+            place = f"inputs/{key}" + f"-{uses[key]}" * (uses[key] > 1)
             (folder / place).mkdir(parents=True)
             copies[file] = f"{place}/{file.copy_to(folder / place)}"
         return copies[file]
 
-    return [{key: copy(file) for key, file in input_files(scenario)} for scenario in scenarios]
+    return [{key: copy(key, file) for key, file in input_files(scenario)} for scenario in scenarios]
