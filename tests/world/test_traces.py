@@ -80,6 +80,7 @@ def test_an_ns2_order_ends_the_trip_in_progress(read):
         ("t;x;y\n0;1,204;2\n1;1,210;2\n", "row 2, column x: .*thousands"),
         ("t,x,y\n0,1,2\n5m,1,2\n", "row 3, column t: '5m'"),
         ("t,id,x,y\n0,ann,1,2\n1,ann,1,2\n2,Ann,1,2\n", "row 4, column id: 'Ann' is nearly"),
+        ("t,id,x,y\n0,r 1,1,2\n1,r 1,1,2\n2,r\t1,1,2\n", "row 4, column id: .* is nearly"),
         ("t,x,y\n1700000000000,1,2\n", "give seconds"),
         ("t,x,y\n5000000,1,2\n", "start_s"),
         ("t,x,y,who\n" + "".join(f"{row // 2},1,2,{row % 2}\n" for row in range(20)), "columns.agent"),

@@ -1,80 +1,117 @@
 """ns-2 movement files, as setdest, BonnMotion and SUMO write them. They are Tcl, but never run."""
 
 import math
-import re
 import reprlib
-from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError
+from netsim.core.jit import kernel, rule
 
-_NUMBER = r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
-_NODE = r"\$node_\((\d{1,9})\)\s+"
-_SET = rf"set\s+([XYZ])_\s+{_NUMBER}"
-_END = r"\s*(?:;\s*)?(?:#.*)?"
-_START = re.compile(_NODE + _SET + _END)
-_TIMED = re.compile(
-    rf'\$ns_?\s+at\s+{_NUMBER}\s+["{{]\s*\\?{_NODE}(?:setdest\s+{_NUMBER}\s+{_NUMBER}\s+{_NUMBER}|{_SET})\s*["}}]{_END}'
-)
+_NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
+_NODE = r"\$node_\(\d{1,9}\)\s+"
+_SET = rf"set\s+[XYZ]_\s+{_NUMBER}"
+_END = r"\s*(;\s*)?(#.*)?$"
+_START = _NODE + _SET + _END
+_AT = rf'\$ns_?\s+at\s+{_NUMBER}\s+["{{]\s*\\?{_NODE}'
+_TRIP = rf'{_AT}setdest(\s+{_NUMBER}){{3}}\s*["}}]{_END}'
+_JUMP = rf'{_AT}{_SET}\s*["}}]{_END}'
 # Comments, and the hop counts that setdest works out for ns-2's routing oracle.
-_NO_MOTION = re.compile(r'$|#|set\s+god_\s|(?:\$ns_?\s+at\s+\S+\s+"\s*)?\$god_\s')
-# A time, then an axis and its new value, or else −1 and the x, y and speed of a trip.
-_Order = tuple[float, int, tuple[float, ...]]
+_NO_MOTION = r'$|#|set\s+god_\s|(\$ns_?\s+at\s+\S+\s+"\s*)?\$god_\s'
+
+# An order's columns. A trip has an axis of −1, and then x, y and a speed; any other has its axis's value.
+_WHO, _TIME, _AXIS, _X, _Y, _SPEED = range(6)
+_BEFORE_ALL = -1.0  # the time of a start
+# For each form of line: the word that each column is, once Tcl's marks have become spaces.
+_WORDS = {
+    _START: {_WHO: 1, _AXIS: 3, _X: 4},
+    _JUMP: {_TIME: 2, _WHO: 4, _AXIS: 6, _X: 7},
+    _TRIP: {_TIME: 2, _WHO: 4, _X: 6, _Y: 7, _SPEED: 8},
+}
+_MARKS = b'"{}\\;#()'
 
 
 def parse_ns2(text: str, height_m: float) -> Floats:
     """Rows of node, time, x, y and z."""
-    starts: dict[int, list[float]] = defaultdict(lambda: [math.nan, math.nan, height_m])
-    orders: dict[int, list[_Order]] = defaultdict(list)
-    values: tuple[float, ...]
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if timed := _TIMED.fullmatch(line):
-            time, node, x, y, speed, axis, value = timed.groups()
-            values = (float(value),) if axis else (float(x), float(y), float(speed))
-            if float(time) < 0 or float(speed or 0) < 0:
-                raise InputError(f"line {number}: a time or a speed cannot be negative")
-            orders[int(node)].append((float(time), "XYZ".index(axis) if axis else -1, values))
-            values = (*values, float(time))
-        elif start := _START.fullmatch(line):
-            values = (float(start[3]),)
-            starts[int(start[1])]["XYZ".index(start[2])] = values[0]
-        elif _NO_MOTION.match(line):
-            continue
-        else:
-            raise InputError(
-                f"line {number}: {reprlib.repr(line)} is not a movement; write `$node_(0) set X_ 1.5` or "
-                '`$ns_ at 2 "$node_(0) setdest 10 20 1.5"`, with plain numbers'
-            )
-        if max(map(abs, values)) > 1e9:
-            raise InputError(f"line {number}: a number is past the limit of 1e9")
-    rows: list[tuple[float, ...]] = []
-    for node in sorted({*starts, *orders}):
-        if math.isnan(sum(starts[node])):
-            raise InputError(
-                f"node {node} has no start; add `$node_({node}) set X_ ...`, and the same for Y_"
-            )
-        rows += [(node, *knot) for knot in _follow(starts[node], orders[node])]
-    return np.array(rows, np.float64).reshape(-1, 5)
-
-
-def _follow(start_m: list[float], orders: list[_Order]) -> list[tuple[float, ...]]:
-    """Knots of time, x, y and z. Each order ends the trip in progress, wherever it has got to."""
-    knots: list[tuple[float, ...]] = [(0.0, *start_m)]
-    for time_s, axis, values in sorted(orders, key=lambda order: order[0]):
-        if knots[-1][0] > time_s:
-            arrival, departure = knots.pop(), knots[-1]
-            share = (time_s - departure[0]) / (arrival[0] - departure[0])
-            here = [old + share * (new - old) for old, new in zip(departure[1:], arrival[1:], strict=True)]
-        else:
-            here = list(knots[-1][1:])
-        if knots[-1][0] < time_s:
-            knots.append((time_s, *here))
-        if axis >= 0:
-            here[axis] = values[0]
-            knots.append((time_s, *here))
-        elif values[2] > 1e-12:
-            x_m, y_m, speed = values
-            knots.append((time_s + math.hypot(x_m - here[0], y_m - here[1]) / speed, x_m, y_m, here[2]))
+    orders = _read_orders(text.replace("\N{NO-BREAK SPACE}", " ").encode())
+    knots = _follow(orders[np.lexsort((orders[:, _TIME], orders[:, _WHO]))], height_m)
+    for node in knots[np.isnan(knots).any(axis=1), 0][:1].astype(int):
+        raise InputError(f"node {node} has no start; add `$node_({node}) set X_ ...`, and the same for Y_")
     return knots
+
+
+def _read_orders(text: bytes) -> Floats:
+    """In the file's order. Arrow goes through the lines several times faster than a loop would."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    lines, unmarked = (
+        pc.ascii_trim_whitespace(pc.split_pattern(pa.array([own], pa.large_string()), "\n").values)
+        for own in (text, text.translate(bytes.maketrans(_MARKS, b" " * len(_MARKS))))
+    )
+
+    def matches(form: str) -> Any:
+        return pc.match_substring_regex(lines, f"^({form})").to_numpy(zero_copy_only=False)
+
+    orders = np.full((len(lines), 6), [0, 0, -1, 0, 0, 0], np.float64)
+    found = {form: matches(form) for form in _WORDS}
+    for form, places in _WORDS.items():
+        words = pc.ascii_split_whitespace(unmarked.filter(found[form]))
+        for column, place in places.items():
+            word = pc.list_element(words, place)
+            values = pc.index_in(word, pa.array(["X_", "Y_", "Z_"])) if column == _AXIS else word
+            orders[found[form], column] = values.cast(pa.float64())
+
+    def refuse(wrong: Any, why: str) -> None:
+        for line in np.flatnonzero(wrong)[:1]:
+            raise InputError(f"line {line + 1}: {reprlib.repr(lines[line].as_py())} {why}")
+
+    moves = found[_START] | found[_JUMP] | found[_TRIP]
+    mend = 'write `$node_(0) set X_ 1.5` or `$ns_ at 2 "$node_(0) setdest 10 20 1.5"`, with plain numbers'
+    refuse(~(moves | matches(_NO_MOTION)), f"is not a movement; {mend}")
+    refuse((orders[:, _TIME] < 0) | (orders[:, _SPEED] < 0), "has a negative time or speed; correct it")
+    refuse((abs(orders) > 1e9).any(axis=1), "has a number past the limit of 1e9; give seconds and meters")
+    orders[found[_START], _TIME] = _BEFORE_ALL
+    return np.asarray(orders[moves])
+
+
+@kernel
+def _follow(orders: Floats, height_m: float) -> Floats:
+    """Knots from orders by node and time. Each order ends the trip in progress, wherever it has got to."""
+    knots, last = np.empty((3 * len(orders), 5)), -1
+    for index in range(len(orders)):
+        node, time_s, axis = orders[index, _WHO], orders[index, _TIME], int(orders[index, _AXIS])
+        if last < 0 or knots[last, 0] != node:
+            last += 1
+            knots[last, 0], knots[last, 1] = node, 0.0
+            knots[last, 2], knots[last, 3], knots[last, 4] = math.nan, math.nan, height_m
+        if time_s == _BEFORE_ALL:
+            knots[last, 2 + axis] = orders[index, _X]
+            continue
+        if knots[last, 1] > time_s:
+            share = (time_s - knots[last - 1, 1]) / (knots[last, 1] - knots[last - 1, 1])
+            for column in range(2, 5):
+                departure_m = knots[last - 1, column]
+                knots[last, column] = departure_m + share * (knots[last, column] - departure_m)
+            knots[last, 1] = time_s
+            last -= knots[last - 1, 1] == time_s
+        elif knots[last, 1] < time_s:
+            last = _repeat(knots, last)
+            knots[last, 1] = time_s
+        if axis >= 0:
+            last = _repeat(knots, last)
+            knots[last, 2 + axis] = orders[index, _X]
+        elif orders[index, _SPEED] > 1e-12:
+            last, x_m, y_m = _repeat(knots, last), orders[index, _X], orders[index, _Y]
+            knots[last, 1] += math.hypot(x_m - knots[last, 2], y_m - knots[last, 3]) / orders[index, _SPEED]
+            knots[last, 2], knots[last, 3] = x_m, y_m
+    return knots[: last + 1].copy()
+
+
+@rule
+def _repeat(knots: Floats, last: int) -> int:
+    for column in range(5):
+        knots[last + 1, column] = knots[last, column]
+    return last + 1

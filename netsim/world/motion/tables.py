@@ -130,7 +130,8 @@ def _agent_numbers(table: Any) -> Floats:
         return np.asarray(table["agent"].factorize(sort=True)[0], np.float64)
     labels = as_text(table["agent"])
     numbers, names = labels.factorize()
-    respelled = names[names.str.normalize("NFKC").str.casefold().str.rstrip(".").duplicated()]
+    plain = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    respelled = names[plain.str.replace(r"\s", "", regex=True).duplicated()]
     why = "is nearly the name of an earlier agent; spell the two alike, or rename one"
     refuse(table, "agent", labels.isin(respelled), why)
     return np.asarray(numbers, np.float64)
