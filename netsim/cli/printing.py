@@ -46,8 +46,8 @@ def working(description: str) -> Iterator[Callable[[float], None] | None]:
         from rich.progress import Progress
 
         with Progress(console=Console(stderr=True), transient=True) as progress:
-            task = progress.add_task(description, total=1)
-            yield lambda share: progress.update(task, completed=share)
+            task = progress.add_task(description, total=None)  # it pulses until it is told a share
+            yield lambda share: progress.update(task, completed=share, total=1)
 
 
 def _strict_json(value: Any) -> Any:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Generator
 from heapq import heappush
 from typing import Any
+from weakref import WeakSet
 
 import simpy
 from simpy.core import StopSimulation
@@ -35,6 +36,11 @@ class Environment(simpy.Environment):
 
     _now: int
 
+    def __init__(self, end_ns: int = NEVER_NS) -> None:
+        super().__init__()
+        self.end_ns = end_ns
+        self._processes: WeakSet[simpy.Process] = WeakSet()
+
     @property
     def now(self) -> float:
         """The time in seconds."""
@@ -43,6 +49,11 @@ class Environment(simpy.Environment):
     @property
     def now_ns(self) -> int:
         return self._now
+
+    def process(self, generator: Process) -> simpy.Process:
+        process = super().process(generator)
+        self._processes.add(process)
+        return process
 
     def schedule(self, event: Event, priority: EventPriority = NORMAL, delay: float = 0) -> None:
         due_ns = self._now + to_ns(delay) if delay else self._now
@@ -71,6 +82,10 @@ class Environment(simpy.Environment):
         """When the next event is due: a compiled driver may run ahead until then."""
         return int(self._queue[0][0]) if self._queue else NEVER_NS
 
+    def skip_to(self, time_ns: int) -> None:
+        """For a driver that has run ahead, though not past the next event."""
+        self._now = time_ns
+
     def run(self, until: float | Event | None = None) -> Any:
         if until is None or isinstance(until, Event):
             return super().run(until)
@@ -79,5 +94,12 @@ class Environment(simpy.Environment):
         return super().run(self.at(to_ns(until), PAUSE))
 
     def halt(self) -> None:
-        """Make `run` return at the present instant."""
+        """Make this instant the end, at which `run` returns."""
+        self.end_ns = min(self._now, self.end_ns)
         self.at(self._now, PAUSE).callbacks.append(StopSimulation.callback)
+
+    def dismantle(self) -> None:
+        """Let go of every event and process. Their cycles would keep a dropped run, log and all, in memory."""
+        self._queue.clear()
+        for process in list(self._processes):
+            process._generator = (event for event in list[Event]())

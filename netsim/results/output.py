@@ -39,6 +39,7 @@ class InMemory(Output):
         self.sink = MemoryStore()
 
     def complete(self, snapshot: Callable[[MemoryStore], Run]) -> Run:
+        self.sink.project = None
         return snapshot(self.sink)
 
 
@@ -47,12 +48,15 @@ class OnDisk(Output):
 
     def __init__(self, draft: Draft, scenario: Scenario) -> None:
         self._draft = draft
+        self._result: Run | None = None
         self._inputs = copy_inputs([scenario], draft.path)[0]
         self.sink = ParquetSink(draft.path / "events")
 
     def complete(self, snapshot: Callable[[MemoryStore], Run]) -> Run:
-        snapshot(MemoryStore()).publish(self._draft, self.sink.close(), self._inputs)
-        return load_run(self._draft.folder)
+        if self._result is None:
+            snapshot(MemoryStore()).publish(self._draft, self.sink.close(), self._inputs)
+            self._result = load_run(self._draft.folder)
+        return self._result
 
     def abandon(self) -> None:
         self._draft.discard()

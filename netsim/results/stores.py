@@ -1,6 +1,6 @@
 """Where a run's events are kept: in memory, or streamed to Parquet files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_EVENTS_IN_MEMORY = 50_000_000
+_FEWEST_TO_PROJECT = 500_000
+_TRUSTED_SHARE = 0.97  # of the events projected, so that chance refuses no run that would fit
 Names = list[str] | None
 
 
@@ -40,11 +42,16 @@ class EventStore(Protocol):
 class MemoryStore:
     def __init__(self) -> None:
         self.counts: dict[str, int] = {}
+        self.project: Callable[[Mapping[str, int]], Mapping[str, float]] | None = None  # counts at the end
         self._chunks: dict[str, list[tuple[EventKind, Records]]] = {}
 
     def write(self, kind: EventKind, rows: Records) -> None:
         self.counts[kind.name] = self.counts.get(kind.name, 0) + len(rows)
-        check_fits_in_memory(sum(self.counts.values()))
+        total = sum(self.counts.values())
+        check_fits_in_memory(total)
+        if self.project and total >= _FEWEST_TO_PROJECT:
+            more = sum(final - self.counts[name] for name, final in self.project(self.counts).items())
+            check_fits_in_memory(total + _TRUSTED_SHARE * more)
         # As bytes, since NumPy copies records field by field.
         self._chunks.setdefault(kind.name, []).append((kind, rows.view("u1").copy().view(rows.dtype)))
 
@@ -97,6 +104,10 @@ class ParquetStore:
         self._stamps = {name: self._stamp(name) for name in counts}
 
     def verify(self) -> None:
+        for path in self._folder.glob("*.parquet"):
+            if path.stem.isidentifier() and path.stem not in self.counts:
+                mend = "restore the manifest, or if the file is your own, move it out of this folder"
+                raise InputError(f"{path}: not listed in the result's manifest; {mend}")
         for name in self.counts:
             next(self.batches(name))
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -97,6 +97,8 @@ class Plan(ABC):
         with output.guard(), located(self._source):
             simulation = self.new_simulation(replication, EventLog(kinds, output.sink))
             simulation.output = output
+            if kinds and isinstance(output, InMemory):
+                output.sink.project = simulation.projected_events
             for process in self.code.processes:
                 simulation.env.process(process(simulation))
         return simulation
@@ -119,9 +121,8 @@ class Simulation(ABC):
 
     def __init__(self, plan: Plan, replication: int, log: EventLog) -> None:
         self.plan, self.replication, self.log = plan, replication, log
-        self.env = Environment()
-        self.end_ns = plan.end_ns
-        self._result: Run | None = None
+        self.stream: Callable[[str], int] = partial(stream_key, plan.scenario.seed, replication)  # by purpose
+        self.env = Environment(plan.end_ns)
 
     @property
     @abstractmethod
@@ -136,8 +137,16 @@ class Simulation(ABC):
     def final_tables(self) -> Mapping[str, Columns]:
         """The state as it is now, as columns by table name."""
 
+    def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
+        """From the events logged so far, those at the end: for kinds that the plan cannot foresee."""
+        return {}
+
     def close(self) -> None:  # noqa: B027
         """Settle what is still open when time is up."""
+
+    @property
+    def end_ns(self) -> int:
+        return self.env.end_ns
 
     @property
     def now_ns(self) -> int:
@@ -152,16 +161,12 @@ class Simulation(ABC):
         if self.done:
             raise InputError("this run has finished; start another")
 
-    def stream(self, purpose: str) -> int:
-        return stream_key(self.plan.scenario.seed, self.replication, purpose)
-
     def random(self, purpose: str) -> np.random.Generator:
         """A NumPy generator for your own process, fixed by the seed, the replication and `purpose`."""
         return generator(self.stream(f"user {purpose}"))
 
     def stop(self) -> None:
         """End the run at the present instant."""
-        self.end_ns = self.now_ns
         self.env.halt()
 
     def advance(self, until_s: float) -> None:
@@ -184,14 +189,13 @@ class Simulation(ABC):
                 progress(step / _PROGRESS_STEPS)
         self._advance_ns(self.end_ns)
         self.close()
+        self.env.dismantle()
 
     def finish(self, progress: Callable[[float], None] | None = None) -> Run:
         """Run to the end, and return the result."""
-        if self._result is None:
-            self.run_to_end(progress)
-            with self.output.guard():
-                self._result = self.output.complete(self._snapshot)
-        return self._result
+        self.run_to_end(progress)
+        with self.output.guard():
+            return self.output.complete(self._snapshot)
 
     def _advance_ns(self, until_ns: int) -> None:
         with self.output.guard():

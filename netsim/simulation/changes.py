@@ -9,7 +9,6 @@ from netsim.core.environment import Environment, Process, to_ns
 
 class Changeable(Protocol):
     env: Environment
-    end_ns: int
 
     def switch_on(self, agent: int) -> None: ...
 
@@ -24,7 +23,7 @@ def schedule_changes(
     simulation: Changeable, changes: list[Change], then: Callable[[], None] = lambda: None
 ) -> None:
     """`then` is called once no more are to come."""
-    due = [change for change in changes if to_ns(change.time_s) < simulation.end_ns]
+    due = [change for change in changes if to_ns(change.time_s) < simulation.env.end_ns]
 
     def play() -> Process:
         for change in due:

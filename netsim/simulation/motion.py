@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class MotionPlan(Plan):
             EventKind("link", survey.LINK_ROW),
             EventKind("link_up", survey.CHANGE_ROW),
             EventKind("link_down", survey.CHANGE_ROW),
-            EventKind("connectivity", survey.GRAPH_ROW, expand=self.expand_graph),
+            EventKind("connectivity", survey.GRAPH_ROW, expand=partial(_graph_columns, self.has_base)),
         ]
 
     def new_simulation(self, replication: int, log: EventLog) -> "MotionSimulation":
@@ -73,9 +74,6 @@ class MotionPlan(Plan):
 
     def steps_before(self, time_ns: int) -> int:
         return -(-time_ns // self.step_ns)
-
-    def expand_graph(self, columns: Columns) -> Columns:
-        return {name: values for name, values in columns.items() if self.has_base or name != "reaching_base"}
 
     def _check_step(self) -> None:
         fades = fade_process_of(self.scenario, 0)
@@ -95,6 +93,10 @@ class MotionPlan(Plan):
                 f"motion.pairs: links between all pairs take at most {MAX_PAIRED_AGENTS:,} agents, "
                 f'not {count:,}; use fewer, or "base"'
             )
+
+
+def _graph_columns(has_base: bool, columns: Columns) -> Columns:
+    return {name: values for name, values in columns.items() if has_base or name != "reaching_base"}
 
 
 def _list_links(count: int, all_pairs: bool, has_base: bool) -> tuple[Ints, Int32s]:
@@ -177,7 +179,7 @@ class MotionSimulation(Simulation):
         rows = self.survey.series[: len(times_ns) if self.survey.totals["steps"][0] else 0].copy()
         rows[self.survey.totals["samples"][0] :] = self.survey.graph[0]
         figures = {name: rows[name].copy() for name in (survey.GRAPH_ROW.names or ())[2:]}
-        return self.plan.expand_graph({"time_s": times_ns[: len(rows)] / NS_PER_S} | figures)
+        return _graph_columns(self.plan.has_base, {"time_s": times_ns[: len(rows)] / NS_PER_S} | figures)
 
     def final_tables(self) -> Mapping[str, Columns]:
         x_m, y_m, z_m = positions_at(self.survey.tracks, self.now_ns).T.copy()

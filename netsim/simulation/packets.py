@@ -1,43 +1,40 @@
 """A network that sends packets in continuous time."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from netsim.access.custom import PythonAccess, start_protocol
+from netsim.access.custom import PythonAccess
 from netsim.access.packets import figures, orders, queues
 from netsim.access.packets.building import FRAME, OUTCOME, PACKET, RECEPTION, NetworkDesign
 from netsim.access.packets.carrier import FrameCarrier
 from netsim.access.packets.driver import NetworkDriver
+from netsim.access.packets.generators import Generators
 from netsim.access.packets.mac import Framing, PacketAccess, ordered_mac
-from netsim.access.packets.radio import PacketRadio, airtime_ns, pass_notices
+from netsim.access.packets.radio import airtime_ns
 from netsim.access.packets.state import NO_GOSSIP, Gossip
-from netsim.access.packets.traffic import FLOOD, SATURATED, SaturatedTraffic
+from netsim.access.packets.traffic import SaturatedTraffic
 from netsim.access.slotted import figures as slot_figures
 from netsim.access.slotted.play import MONITORING, STRATEGY, SlotPlay
-from netsim.channel.channel import Channel
 from netsim.channel.settings import NO_CHANNEL
-from netsim.core.arrays import Floats, Ints
-from netsim.core.environment import FIRST_AGENT, NETWORK, NEVER_NS, Environment, Process, to_ns
+from netsim.core.arrays import Floats
+from netsim.core.environment import NETWORK, NEVER_NS, Environment, to_ns
 from netsim.core.errors import InputError
 from netsim.core.events import Columns, EventLog
-from netsim.core.streams import branch, stream_key
-from netsim.results.stores import MAX_EVENTS_IN_MEMORY
+from netsim.core.streams import stream_key
 from netsim.scenario import Scenario
 from netsim.simulation.base import UserCode
+from netsim.simulation.packet_counts import expected_counts, projected_counts
 from netsim.simulation.shared_spectrum import CHANGE, SpectrumPlan, SpectrumSimulation
 from netsim.simulation.slotted import slot_design
 from netsim.spectrum.audience import Audience, make_audience
-from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.places import make_places
 from netsim.spectrum.reach import UNBOUNDED, measure_reach
 from netsim.spectrum.slot_links import NO_LINKS
 from netsim.world.tracks import Tracks, positions_at, standing_tracks
 
 EXACT_NODES = 64  # up to this many, every link is worked out
-_SAMPLED_LINKS = 300_000
 
 
 def works_in_slots(scenario: Scenario, access: Any) -> bool:
@@ -70,10 +67,10 @@ class PacketPlan(SpectrumPlan):
             raise InputError(
                 f"spectrum.slot_s: a frame takes {frame_ns / 1e9:g} s; lengthen the slot, or remove this key"
             )
-        self._framing = Framing(
+        self.framing = Framing(
             count, self.spectrum.channels, traffic.packet_bytes, scenario.radio.bitrate_bps, slot_ns
         )
-        mac = self.access.build(self._framing) if isinstance(self.access, PacketAccess) else ordered_mac()
+        mac = self.access.build(self.framing) if isinstance(self.access, PacketAccess) else ordered_mac()
         self.design = NetworkDesign(self.spectrum, scenario.radio, traffic, mac, count, frame_ns, own)
         self.slots = slot_design(self, slot_ns) if slotted else None
         self.settle_engine("a protocol of your own" if own else None)
@@ -101,34 +98,8 @@ class PacketPlan(SpectrumPlan):
             return self.motion.tracks(stream_key(self.scenario.seed, replication, "motion"))
         return standing_tracks(self.positions_m(replication))
 
-    def expected_events(self, placed: bool = True) -> Mapping[str, float]:
-        """`placed` says that the positions are the network's own, and not a team's."""
-        traffic, count = self.design.traffic, self.agent_count
-        senders = np.flatnonzero(np.isfinite(traffic.mean_gap_ns) & self.steady)
-        sent = 0.0
-        if self.slots:
-            sent = self.slots.access.least_load(self.slots.sizes) * len(senders) / count * self.slots.slots
-        elif isinstance(self.access, PacketAccess):
-            sent = self.access.least_packets_per_s(self._framing, len(senders)) * self.duration_s
-        packets = (
-            sent if traffic.law == SATURATED else float((self.end_ns / traffic.mean_gap_ns[senders]).sum())
-        )
-        receivers, destination = 1.0, traffic.destinations[0]
-        if destination == FLOOD or (destination == EVERYONE and self.ideal):
-            receivers = max(int(self.steady.sum()) - 1, 0)
-        elif destination == EVERYONE:
-            worth_asking = placed and packets * (count + 1) > MAX_EVENTS_IN_MEMORY
-            receivers = self._mean_neighbors(senders) if worth_asking else 0
-        return {"packet": packets, "transmission": min(packets, sent), "outcome": packets * receivers}
-
-    def _mean_neighbors(self, senders: Ints) -> float:
-        """The intended receivers of a broadcast at time 0, from a sample of senders."""
-        replication = self.scenario.replication
-        points_m = positions_at(self.tracks(replication), 0)
-        sample = senders[:: 1 + len(senders) * self.agent_count // _SAMPLED_LINKS]
-        world = self.world(replication)
-        powers_dbm = Channel(world, 0).mean_power_dbm(points_m[sample, None], points_m[self.steady])
-        return max(float((powers_dbm >= world.sensitivity_dbm).sum(axis=1).mean()) - 1, 0)
+    def expected_events(self) -> Mapping[str, float]:
+        return expected_counts(self, placed=True)
 
 
 class PacketSimulation(SpectrumSimulation):
@@ -149,29 +120,31 @@ class PacketSimulation(SpectrumSimulation):
         times = plan.end_ns, plan.warmup_ns, plan.series_times_ns
         net = plan.design.build(self._audience(steered_m), gossip, log, self.stream, *times)
         net.medium.radios["on"] = plan.present
-        self.driver = NetworkDriver(self.env, log, net, runs_ahead=plan.engine == "compiled")
+        has_generators = bool(plan.own_protocol and not plan.slots)
+        self.driver = NetworkDriver(
+            self.env, log, net, runs_ahead=plan.engine == "compiled" or has_generators
+        )
         self._on_ns, self._on_since_ns = np.zeros((2, plan.agent_count))
         self._closed = False
-        self.radios: dict[int, PacketRadio] = {}
-        self._joins = np.zeros(plan.agent_count, np.int64)
+        self.generators: Generators | None = None
         self.play: SlotPlay | None = None
         if plan.slots:
             self.play = SlotPlay(
                 plan.slots, self.env, log, self.stream, self._contenders(), NO_LINKS, may_skip=False
             )
-            self.play.start(plan.engine, self.stop, FrameCarrier(self.driver, self.play))
+            self.play.start(plan.engine, FrameCarrier(self.driver, self.play))
         elif plan.own_protocol:
-            self.driver.on_notices = functools.partial(pass_notices, self.radios)
-            for agent in np.flatnonzero(plan.present).tolist():
-                self._start_generator(agent)
+            self.generators = Generators(
+                self.driver, plan.own_protocol, plan.scenario.radio, self.stream("protocol")
+            )
         if env is None:
             self.schedule_changes()
 
     @property
     def summary(self) -> dict[str, Any]:
         summary = figures.summary(self.driver.net, self.now_ns, self._energies_j())
-        if self.radios:
-            summary["inbox_overflows"] = sum(radio.overflows for radio in self.radios.values())
+        if self.generators:
+            summary["inbox_overflows"] = self.generators.overflows
         if self.play:
             slotted = slot_figures.summary(self.play)
             if slot_figures.learns(self.play):
@@ -190,6 +163,9 @@ class PacketSimulation(SpectrumSimulation):
         tables = slot_figures.tables(self.play) if self.play else {}
         return tables | {"agents": tables.get("agents", {}) | agents}
 
+    def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
+        return projected_counts(self.plan, self.driver.net, counts)
+
     def close(self) -> None:
         if not self._closed:
             self._closed = True
@@ -206,7 +182,6 @@ class PacketSimulation(SpectrumSimulation):
         self._on_ns[agent] = self._times_on_ns(agent)
         self._on_since_ns[agent] = self.now_ns
         radio["on"], radio["deaf_until_ns"] = present, max(radio["deaf_until_ns"], self.now_ns)
-        self._joins[agent] += present
         if present and not net.nodes[agent]["length"]:
             queues.refill(net, agent, self.now_ns)
         elif not present and net.mac.ordered:
@@ -214,10 +189,8 @@ class PacketSimulation(SpectrumSimulation):
         self.driver.wake_at_next()
         if self.play:
             self._update_contender(self.play, agent)
-        elif self.plan.own_protocol and present:
-            self.env.process(self._rejoin(agent, self._joins[agent]))
-        elif agent in self.radios:
-            self.radios[agent].retire()
+        elif self.generators:
+            self.generators.set_present(agent, present)
 
     def set_blocked(self, channel: int, cause: int) -> None:
         if self.play:
@@ -258,20 +231,6 @@ class PacketSimulation(SpectrumSimulation):
             self.env.at(lands_ns, NETWORK).callbacks.append(lambda _: self._update_contender(play, agent))
         else:
             play.set_present(agent, contends)
-
-    def _rejoin(self, agent: int, joins: int) -> Process:
-        """The new generator starts once the network is through with the old one's last frame."""
-        radio = self.driver.net.medium.radios[agent]
-        yield self.env.at(self.now_ns, FIRST_AGENT)
-        yield self.env.at(max(int(radio["deaf_until_ns"]), self.now_ns), FIRST_AGENT)
-        if radio["on"] and joins == self._joins[agent]:
-            self._start_generator(agent)
-
-    def _start_generator(self, agent: int) -> None:
-        assert self.plan.own_protocol
-        key = branch(branch(self.stream("protocol"), agent), self._joins[agent])
-        self.radios[agent] = PacketRadio(self.driver, self.plan.scenario.radio, agent, key)
-        self.env.process(start_protocol(self.plan.own_protocol, self.radios[agent]))
 
     def _times_on_ns(self, agents: Any) -> Any:
         since_ns = np.maximum(self._on_since_ns[agents], self.plan.warmup_ns)

@@ -86,7 +86,7 @@ class SlottedSimulation(SpectrumSimulation):
             links = slot_links(plan.spectrum, radio, world, positions_m, height_m, self.stream("receiver"))
         compiled = plan.engine == "compiled"
         self.play = SlotPlay(plan.design, self.env, log, self.stream, plan.present, links, may_skip=compiled)
-        self.play.start(plan.engine, self.stop)
+        self.play.start(plan.engine)
         self.schedule_changes()
 
     @property

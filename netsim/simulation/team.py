@@ -13,23 +13,21 @@ from netsim.core.arrays import Floats, Ints
 from netsim.core.clocks import start_clocks
 from netsim.core.environment import NEVER_NS, NS_PER_S, to_ns
 from netsim.core.errors import InputError, whole_below
-from netsim.core.events import Columns, EventKind, EventLog, event_row
+from netsim.core.events import Columns, EventKind, EventLog
 from netsim.core.jit import kernel
 from netsim.core.numerics import probabilities
 from netsim.games.base import GameRules, measure_potential
 from netsim.games.connected_coverage import ConnectedCoverage, ConnectedCoverageModel
 from netsim.learning import drivers
 from netsim.learning.links import PacketLinks, log_odds_of_pairs
-from netsim.learning.revision import REVISION_ROW, Team
+from netsim.learning.revision import Team
 from netsim.learning.tally import new_tally, potential_series, summarize
 from netsim.scenario import Scenario
 from netsim.simulation.base import Plan, Simulation, UserCode
 from netsim.simulation.changes import schedule_changes
+from netsim.simulation.team_events import BASE_MOVE, revision_kind, state_columns, state_kind
 from netsim.simulation.team_parts import TeamParts
 from netsim.world.placement import check_free, nearest_pairs
-
-_STATE_ROW = event_row(new_action="i4", x_m="f8", y_m="f8", on="?", potential="f8")
-_BASE_MOVE = EventKind("base_move", event_row(x_m="f8", y_m="f8", z_m="f8", potential="f8"))
 
 
 class TeamPlan(Plan):
@@ -44,33 +42,19 @@ class TeamPlan(Plan):
         self.cooling = self.parts.learning.cooling(self.duration_s)
         channels = scenario.spectrum.channels if scenario.spectrum else 1
         self.changes = in_order(scenario.changes or [], self.game.agent_count, channels)
-        self.start_kind = EventKind("start", _STATE_ROW, expand=self.expand_state)
-        self.change_kind = EventKind("intervention", _STATE_ROW, expand=self.expand_state)
-        self.revision_kind = EventKind("revision", REVISION_ROW, expand=self._expand_revision)
+        self.start_kind, self.change_kind = (
+            state_kind(name, self.parts) for name in ("start", "intervention")
+        )
+        self.revision_kind = revision_kind(self.game)
         self.event_kinds = [self.start_kind, self.change_kind, self.revision_kind]
         if isinstance(self.game, ConnectedCoverageModel):
-            self.event_kinds.insert(2, _BASE_MOVE)
+            self.event_kinds.insert(2, BASE_MOVE)
 
     def new_simulation(self, replication: int, log: EventLog) -> "TeamSimulation":
         return TeamSimulation(self, replication, log)
 
     def expected_events(self) -> Mapping[str, float]:
         return {"revision": float(self.rates_hz.sum()) * self.duration_s}
-
-    def expand_state(self, columns: Columns) -> Columns:
-        for name in {"new_action", "action"} & set(columns):
-            columns[name] = self.game.action_column(columns["agent"], columns[name])
-        return {name: values for name, values in columns.items() if self.parts.is_placed or name[-2:] != "_m"}
-
-    def _expand_revision(self, columns: Columns) -> Columns:
-        agents = columns["agent"]
-        for stage, prefix in (("old", "old_"), ("trial", "trial_"), ("new", "")):
-            actions = columns[f"{stage}_action"]
-            columns[f"{stage}_action"] = self.game.action_column(agents, actions)
-            if self.game.has_positions:
-                x_m, y_m, _ = self.game.positions_m(agents, actions).T
-                columns |= {f"{prefix}x_m": x_m, f"{prefix}y_m": y_m}
-        return columns
 
 
 class TeamSimulation(Simulation):
@@ -175,7 +159,7 @@ class TeamSimulation(Simulation):
         self._base_has_moved = True
         x_m, y_m, z_m = game.base_m[0]
         state = {"x_m": x_m, "y_m": y_m, "z_m": z_m, "potential": self._measure()}
-        self.log.add(_BASE_MOVE, 1, time_ns=self.now_ns, agent=-1, **state)
+        self.log.add(BASE_MOVE, 1, time_ns=self.now_ns, agent=-1, **state)
 
     def switch_off(self, agent: int) -> None:
         """The agent stops revising and is no longer heard. On a grid it covers nothing."""
@@ -202,7 +186,7 @@ class TeamSimulation(Simulation):
         plan, team = self.plan, self.team
         agents = {"agent": np.arange(len(team.on), dtype=np.int32), "action": team.actions.astype(np.int32)}
         tables = {
-            "agents": plan.expand_state(agents | self._state(slice(None))),
+            "agents": state_columns(plan.parts, agents | self._state(slice(None))),
         }
         if plan.parts.is_placed:
             pairs = nearest_pairs(team.positions_m)

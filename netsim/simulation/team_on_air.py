@@ -9,6 +9,7 @@ from netsim.access.packets.state import Gossip
 from netsim.core.events import Columns, EventLog
 from netsim.scenario import Scenario, load_scenario
 from netsim.simulation.base import UserCode
+from netsim.simulation.packet_counts import expected_counts
 from netsim.simulation.packets import PacketPlan, PacketSimulation
 from netsim.simulation.team import TeamPlan, TeamSimulation
 
@@ -26,7 +27,7 @@ class TeamOnAirPlan(TeamPlan):
         return TeamOnAirSimulation(self, replication, log)
 
     def expected_events(self) -> Mapping[str, float]:
-        return {**super().expected_events(), **self.network.expected_events(placed=False)}
+        return {**super().expected_events(), **expected_counts(self.network, placed=False)}
 
 
 class TeamOnAirSimulation(TeamSimulation):
@@ -51,6 +52,9 @@ class TeamOnAirSimulation(TeamSimulation):
     def final_tables(self) -> Mapping[str, Columns]:
         own, network = super().final_tables(), self.network.final_tables()
         return {**network, **own, "agents": network["agents"] | own["agents"]}
+
+    def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
+        return self.network.projected_events(counts)
 
     def close(self) -> None:
         self.network.close()

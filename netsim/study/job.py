@@ -72,7 +72,7 @@ class Runner:
         with at_point(self.job.points[point]):
             plan = self.plan(point)
             try:
-                plan.start(0, "none")
+                plan.start(0, "none").env.dismantle()
             except InputError:
                 raise
             except Exception:

@@ -342,3 +342,39 @@ def test_a_call_that_does_not_fit_the_run_is_named(slot_s, call, message):
 
     with pytest.raises(netsim.InputError, match=message):
         netsim.run(network(2, {"spectrum.slot_s": slot_s, "traffic": {"senders": [0]}}), protocol=protocol)
+
+
+def test_a_node_that_leaves_in_its_turnaround_does_not_acknowledge():
+    traffic = {"model": "periodic", "rate_hz": 1, "offset_s": 0, "destination": "sink"}
+    overrides = {"access.protocol": "csma", "spectrum": {}, "traffic": traffic, "duration_s": 0.5}
+    arrival_s = netsim.run(network(2, overrides)).table("reception").time_s[0]
+    summary = netsim.run(network(2, overrides | {"changes": leave_and_join(0, arrival_s + 1e-4)})).summary
+    assert [summary[key] for key in ("delivered", "acknowledgments", "transmissions")] == [1, 0, 4]
+
+
+@pytest.mark.parametrize("access", [{"protocol": "aloha"}, {"protocol": "slotted_aloha", "probability": 1}])
+def test_frames_that_collide_up_to_the_very_end_are_not_in_flight(access):
+    overrides = {"access": access, "spectrum": {}, "traffic": {"destination": "neighbor"}}
+    summary = netsim.run(network(2, overrides | {"duration_s": 3 * AIRTIME_S})).summary
+    assert [summary[key] for key in ("packets", "collided", "in_flight")] == [6, 6, 0]
+
+
+def test_a_full_inbox_drops_its_oldest_frames_and_counts_them_across_a_rejoin():
+    heard = []
+
+    def protocol(radio):
+        for number in range(1200 * (radio.agent == 0)):
+            yield radio.send(number)
+        if radio.agent and not radio.env.now:
+            yield radio.env.timeout(4)
+            while frame := (yield radio.receive(timeout_s=0)):
+                heard.append(frame.payload)
+
+    overrides = {"traffic": None, "spectrum": {}, "changes": leave_and_join(1, 5, 6), "duration_s": 7}
+    assert netsim.run(network(2, overrides), protocol=protocol).summary["inbox_overflows"] == 200
+    assert heard == list(range(200, 1200))
+
+
+def test_a_team_that_sends_no_frames_refuses_a_protocol():
+    with pytest.raises(netsim.InputError, match="sends no frames"):
+        netsim.run("coverage", protocol=lambda radio: iter(()))

@@ -118,6 +118,16 @@ def test_a_manifest_damaged_by_hand_is_named(tmp_path, run, damage):
         netsim.load_run(tmp_path)
 
 
+@pytest.mark.parametrize(("part", "name"), [("events", "revision"), ("tables", "series")])
+def test_a_table_that_the_manifest_has_lost_is_noticed(tmp_path, run, part, name):
+    run.save(tmp_path)
+    manifest = json.loads((tmp_path / "manifest.json").read_text())
+    del manifest[part][name]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(netsim.InputError, match=f"{name}.parquet: not listed"):
+        netsim.load_run(tmp_path)
+
+
 def test_repeating_a_result_without_its_python_code_warns(tmp_path, run):
     def switch_off(simulation):
         yield simulation.env.timeout(100)

@@ -8,6 +8,7 @@ from netsim.access.packets import state
 from netsim.access.packets.floods import no_floods
 from netsim.access.packets.ledger import OUTCOME_ROW, OUTCOMES, new_ledger
 from netsim.access.packets.mac import STATE_SIZE, Mac
+from netsim.access.packets.news import no_news
 from netsim.access.packets.orders import first_timers
 from netsim.access.packets.state import FRAME_KINDS, Gossip, Network
 from netsim.access.packets.traffic import FLOOD, NEAREST, Traffic, TrafficModel
@@ -15,7 +16,7 @@ from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Ints
 from netsim.core.clocks import make_agenda
 from netsim.core.errors import InputError
-from netsim.core.events import Buffer, EventKind, EventLog
+from netsim.core.events import EventKind, EventLog
 from netsim.spectrum.audience import Audience
 from netsim.spectrum.medium import make_medium
 from netsim.spectrum.reception import receiver_of
@@ -71,7 +72,7 @@ class NetworkDesign:
         queues = np.zeros((count + 1, self._capacity + 1), state.PACKET)
         queues["settled"][:, -1], queues["flood"][:, -1] = True, -1
         keys = stream("arrival"), stream("access"), stream("frame"), stream("jitter")
-        notices = np.zeros(2 * count + 2 if self._notifies else 0, state.NOTICE_ROW)
+        least_delay_ns = 1 if self._notifies else self._airtime_ns  # a user's frames may have any size
         return Network(
             medium=make_medium(
                 spectrum.reception, spectrum.channels, receiver_of(radio), radio.bitrate_bps, audience
@@ -87,12 +88,14 @@ class NetworkDesign:
             queues=queues,
             floods=no_floods(count),
             flooding=bool(traffic.destinations[0] == FLOOD),
-            ledger=new_ledger(count, warmup_ns, sample_times_ns, log.buffer(OUTCOME, 2 * count)),
+            ledger=new_ledger(
+                count, warmup_ns, least_delay_ns, sample_times_ns, log.buffer(OUTCOME, 2 * count)
+            ),
             gossip=gossip,
             packet_log=log.buffer(PACKET),
             frame_log=log.buffer(FRAME),
             reception_log=log.buffer(RECEPTION, 2 * count),
-            notices=Buffer(notices, np.zeros(1, np.int64), self._notifies),
+            news=no_news(count * self._notifies),
         )
 
     def _with_neighbors(self, audience: Audience) -> Traffic:

@@ -1,15 +1,16 @@
 """Runs a network's timers on SimPy's clock.
 
-The compiled driver runs all that are due before the next outside event. The SimPy driver takes one at a time.
+The compiled driver runs all that are due before the next outside event. The SimPy driver takes one at a time,
+except under users' generators, where it runs on until one of them has news.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from netsim.access.packets import events
 from netsim.access.packets.floods import floods_with_room
 from netsim.access.packets.state import Network
-from netsim.core.arrays import Records
 from netsim.core.environment import FRAME_END, NETWORK, NEVER_NS, Environment
 from netsim.core.events import EventLog
 from netsim.core.jit import bind
@@ -21,10 +22,11 @@ _EVENTS_PER_CALL = 50_000  # few enough that Ctrl-C is noticed soon
 class NetworkDriver:
     def __init__(self, env: Environment, log: EventLog, net: Network, runs_ahead: bool) -> None:
         self.env, self.log, self.net = env, log, net
-        self.on_notices: Callable[[Records], None] | None = None
+        self.on_news: Callable[[], None] | None = None  # it must leave none waiting
         self._most = _EVENTS_PER_CALL if runs_ahead else 1
         self._entries: dict[Any, Callable[..., Any]] = {}
-        self._alarm = 2 * NEVER_NS  # of the earliest wake-up that is set, in the form that `run_events` gives
+        self._alarm = 2 * NEVER_NS  # of the earliest wake-up that is set, in the form that `set_alarm` takes
+        self._last_alarm = 2 * net.end_ns  # later ones are not set
         self._make_room()
         self.wake_at_next()
 
@@ -36,18 +38,32 @@ class NetworkDriver:
 
     def wake_at_next(self) -> None:
         """After anything outside has set a timer."""
-        agenda = self.net.agenda
-        self._set_alarm(2 * int(agenda.due_ns[1]) + int(agenda.owner[1] >= len(self.net.nodes)))
+        self.set_alarm(self.net.next_alarm())
+
+    def run_through(self, time_ns: int) -> bool:
+        """Run the timers up to and at a time, and move the clock there, unless an outside event comes first.
+
+        If one does, they are left to alarms. The caller must call again at that time, and see to the later ones.
+        """
+        self._last_alarm = min(2 * time_ns + 1, 2 * self.net.end_ns)
+        if self._most == 1 or time_ns >= min(self.env.next_event_ns(), self.net.end_ns):
+            self.wake_at_next()
+            return False
+        while self._run(time_ns + 1, time_ns, self._most) // 2 <= time_ns:
+            pass
+        self.env.skip_to(time_ns)
+        return True
 
     def finish(self, now_ns: int) -> None:
         """Time is up. Frames that end now have ended; what is still held is in flight."""
         events.call_time(self.net.agenda, self.net.nodes, now_ns)
-        self.on_notices = None
+        self.on_news = partial(self.net.news.heading.fill, 0)
         while self._run(now_ns + 1, now_ns, _EVENTS_PER_CALL) // 2 == now_ns:
             pass
 
-    def _set_alarm(self, alarm: int) -> None:
-        if alarm < self._alarm and alarm <= 2 * self.net.end_ns:
+    def set_alarm(self, alarm: int) -> None:
+        """For the time of the next timer, in the form that `Network.next_alarm` gives."""
+        if alarm < self._alarm and alarm <= self._last_alarm:
             self._alarm = alarm
             event = self.env.at(alarm // 2, NETWORK if alarm % 2 else FRAME_END)
             event._value = alarm
@@ -57,16 +73,13 @@ class NetworkDriver:
         if (alarm := event._value) == self._alarm:
             self._alarm = 2 * NEVER_NS
             next_ns = min(self.env.next_event_ns(), self.net.end_ns)
-            self._set_alarm(self._run(max(next_ns, alarm // 2 + alarm % 2), next_ns, self._most))
+            self.set_alarm(self._run(max(next_ns, alarm // 2 + alarm % 2), next_ns, self._most))
 
     def _run(self, before_ns: int, ends_until_ns: int, most: int) -> int:
         while (alarm := self.call(events.run_events, before_ns, ends_until_ns, most)) < 0:
             self._make_room()
-        notices = self.net.notices
-        if notices.enabled and notices.used[0]:
-            if self.on_notices:
-                self.on_notices(notices.rows[: notices.used[0]])
-            notices.used[0] = 0
+        if self.on_news:
+            self.on_news()
         return int(alarm)
 
     def _make_room(self) -> None:

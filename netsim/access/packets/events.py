@@ -13,7 +13,6 @@ from netsim.access.packets.state import (
     DATA,
     FILLER,
     FRAME_END,
-    HAS_RECEIVED,
     Network,
 )
 from netsim.core.box import Box
@@ -30,24 +29,25 @@ _NOTHING = -1
 
 @kernel
 def run_events(box: Box[Network], before_ns: int, ends_until_ns: int, most: int) -> int:
-    """Timers before a time, and frame ends up to another. Returns the next time, doubled, plus 1 unless it
-    is a frame's end; or −1 if the network needs room first. It pauses when a user's generator has news.
+    """Timers before a time, and frame ends up to another. Returns the next alarm, or −1 if the network
+    needs room first. It pauses when a user's generator has news.
     """
     net = box.value
     agenda, count = net.agenda, len(net.nodes)
     for _ in range(most):
         now_ns, index = agenda.due_ns[1], agenda.owner[1]
-        if (now_ns >= before_ns and (index >= count or now_ns > ends_until_ns)) or net.notices.used[0]:
+        if (now_ns >= before_ns and (index >= count or now_ns > ends_until_ns)) or net.news.is_waiting():
             break
         if net.needs_room():
             return -1
         net.ledger.sample_before(now_ns)
+        net.news.note_timer(index, now_ns)
         if index < count:
             _end_frame(net, index, now_ns)
         else:
             node, timer = divmod(index - count, 3)
             _fire(net, node, timer + 1, now_ns)
-    return int(2 * min(agenda.due_ns[1], NEVER_NS - 1) + (agenda.owner[1] >= count))
+    return net.next_alarm()
 
 
 @rule
@@ -59,8 +59,14 @@ def _fire(net: Network, node: int, timer: int, now_ns: int) -> None:
         outcome = QUEUE_FULL if queues.arrive(net, node, now_ns, packet) else _NOTHING
     elif timer == ACK_DUE:
         net.set_timer(ACK_DUE, node, NEVER_NS)
+        if not net.medium.radios[node]["on"]:
+            _stop_acknowledging(net, node, now_ns)
+            return
     elif state["event"] == _TIME_IS_UP:
-        packet, outcome = _last_in_hand(net, node), IN_FLIGHT
+        packet = _last_in_hand(net, node)
+        # A frame that has failed is not sent again unless frames are acknowledged.
+        lost = packet["fate"] != ACCESS_FAILED and not net.mac.ack_ns
+        outcome = packet["fate"] if lost else IN_FLIGHT
     else:
         command, packet = _consult(net, node, now_ns), net.in_service(node)
         if command in (mac.DONE, mac.GIVE_UP):
@@ -148,9 +154,7 @@ def _end_frame(net: Network, sender: int, now_ns: int) -> None:
 
     unicast = frame["destination"] != EVERYONE
     if kind == ACK:
-        state["ack_to"] = -1
-        if state["event"] == _STILL_TO_SEND:
-            net.set_timer(ACCESS, sender, now_ns)
+        _stop_acknowledging(net, sender, now_ns)
         if last_verdict == ARRIVED:
             _wake(net, frame["destination"], mac.ACKNOWLEDGED, now_ns)
         return
@@ -162,6 +166,13 @@ def _end_frame(net: Network, sender: int, now_ns: int) -> None:
     weak = unicast and last_verdict == TOO_WEAK
     state["slot_outcome"] = slots.TOO_WEAK if weak else slots.COLLIDED if failed else slots.SUCCESS
     _wake(net, sender, mac.SENT, now_ns)
+
+
+@rule
+def _stop_acknowledging(net: Network, node: int, now_ns: int) -> None:
+    net.nodes[node]["ack_to"] = -1
+    if net.nodes[node]["event"] == _STILL_TO_SEND:
+        net.set_timer(ACCESS, node, now_ns)
 
 
 @rule
@@ -190,7 +201,7 @@ def _receive(net: Network, frame: Any, hearing: Any, kind: int, now_ns: int) -> 
             now_ns,
         )
     if (frame["destination"] == node) | (frame["destination"] == EVERYONE):
-        net.notify(node, HAS_RECEIVED, sender, frame["channel"], hearing["power_mw"])
+        net.news.note_arrival(node, hearing["power_mw"])
     if frame["destination"] == node and net.mac.ack_ns and net.nodes[node]["ack_to"] < 0:
         net.nodes[node]["ack_to"], net.nodes[node]["ack_channel"] = sender, frame["channel"]
         net.set_timer(ACK_DUE, node, now_ns + net.mac.ack_gap_ns)

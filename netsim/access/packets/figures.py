@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.access.packets import ledger as books
-from netsim.access.packets.ledger import COARSE_BINS, DELIVERED, FINE_BINS, FIRST_OCTAVE, IN_FLIGHT, OUTCOMES
+from netsim.access.packets.ledger import COARSE_BINS, DELIVERED, FINE_BINS, IN_FLIGHT, OUTCOMES
 from netsim.access.packets.state import Network
 from netsim.access.packets.traffic import SATURATED
 from netsim.channel.radio import RadioSettings
@@ -38,7 +38,7 @@ def summary(net: Network, now_ns: int, energy_j: Floats) -> dict[str, Any]:
         ledger.outcomes[:, DELIVERED] / np.maximum(ledger.outcomes.sum(axis=1), 1) * nodes["packets"], senders
     )
     limits_ns = np.array([nodes["least_delay_ns"].min()]), np.array([nodes["most_delay_ns"].max()])
-    quantiles = _delay_quantiles(ledger.delays[None], FINE_BINS, *limits_ns)
+    quantiles = _delay_quantiles(ledger.delays[None], ledger.first_octave, FINE_BINS, *limits_ns)
     return {
         **{name: int(nodes[name].sum()) for name in _COUNTS},
         "throughput": ratio(
@@ -56,7 +56,7 @@ def summary(net: Network, now_ns: int, energy_j: Floats) -> dict[str, Any]:
 
 def by_node(net: Network, now_ns: int, energy_j: Floats) -> Columns:
     ledger, nodes = net.ledger, net.ledger.nodes
-    delivered = ledger.outcomes[:, DELIVERED]
+    delivered, limits_ns = ledger.outcomes[:, DELIVERED], (nodes["least_delay_ns"], nodes["most_delay_ns"])
     return {
         "agent": np.arange(len(nodes), dtype=np.int32),
         "on": net.medium.radios["on"].copy(),
@@ -65,7 +65,7 @@ def by_node(net: Network, now_ns: int, energy_j: Floats) -> Columns:
         "collision_rate": shares(nodes["collisions"], nodes["ended"]),
         "delivery_ratio": shares(delivered, ledger.outcomes[:, :IN_FLIGHT].sum(axis=1)),
         "mean_delay_s": shares(nodes["delay_ns"] / NS_PER_S, delivered),
-        **_delay_quantiles(ledger.node_delays, COARSE_BINS, nodes["least_delay_ns"], nodes["most_delay_ns"]),
+        **_delay_quantiles(ledger.node_delays, ledger.first_octave, COARSE_BINS, *limits_ns),
         "airtime_s": _on_air_ns(net, now_ns) / NS_PER_S,
         "energy_j": energy_j,
         **dict(zip(OUTCOMES, ledger.outcomes.T.copy(), strict=True)),
@@ -95,13 +95,15 @@ def _on_air_ns(net: Network, now_ns: int) -> Ints:
     )
 
 
-def _delay_quantiles(counts: Any, bins_per_octave: int, least_ns: Any, most_ns: Any) -> dict[str, Floats]:
+def _delay_quantiles(
+    counts: Any, first_octave: int, bins_per_octave: int, least_ns: Any, most_ns: Any
+) -> dict[str, Floats]:
     """For each row of a histogram: the middle of the quantile's bin, kept within the delays seen."""
     running = counts.cumsum(axis=1, dtype=counts.dtype)
     quantiles = {}
     for name, share in _QUANTILES.items():
         middle = (running >= np.ceil(share * running[:, -1:]).astype(counts.dtype)).argmax(axis=1) + 0.5
-        delays_ns = np.clip(2 ** (FIRST_OCTAVE + middle / bins_per_octave), least_ns, most_ns)
+        delays_ns = np.clip(2 ** (first_octave + middle / bins_per_octave), least_ns, most_ns)
         quantiles[name] = np.where(running[:, -1] > 0, delays_ns / NS_PER_S, np.nan)
     return quantiles
 

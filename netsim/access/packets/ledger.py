@@ -23,9 +23,8 @@ _NODE = np.dtype(
 )
 # Running totals, warm-up included, that are sampled over time
 ENDED, COLLISIONS, ARRIVED_NS, PAIRS, DELIVERIES = range(5)
-# Delays are counted in bins, this many to a doubling, from 2**FIRST_OCTAVE nanoseconds.
+# Delays are counted in bins, this many to a doubling.
 FINE_BINS, COARSE_BINS = 512, 8
-FIRST_OCTAVE, _OCTAVES = 10, 36
 
 
 @rules
@@ -35,6 +34,7 @@ class Ledger(NamedTuple):
     warmup_ns: int
     nodes: Records
     outcomes: Ints  # [origin, outcome]
+    first_octave: int  # the bins start at 2**first_octave nanoseconds
     delays: Ints  # [fine bin]
     node_delays: Int32s  # [origin, coarse bin]
     totals: Ints
@@ -60,7 +60,9 @@ class Ledger(NamedTuple):
             origin["delay_ns"] += float(delay_ns) * deliveries
             origin["least_delay_ns"] = min(origin["least_delay_ns"], delay_ns)
             origin["most_delay_ns"] = max(origin["most_delay_ns"], delay_ns)
-            fine = min(max(int((math.log2(delay_ns) - FIRST_OCTAVE) * FINE_BINS), 0), len(self.delays) - 1)
+            fine = min(
+                max(int((math.log2(delay_ns) - self.first_octave) * FINE_BINS), 0), len(self.delays) - 1
+            )
             self.delays[fine] += deliveries
             self.node_delays[packet["origin"], fine // (FINE_BINS // COARSE_BINS)] += deliveries
 
@@ -83,15 +85,19 @@ class Ledger(NamedTuple):
             self.samples_taken[0] += 1
 
 
-def new_ledger(count: int, warmup_ns: int, sample_times_ns: Ints, log: Buffer) -> Ledger:
+def new_ledger(count: int, warmup_ns: int, least_delay_ns: int, sample_times_ns: Ints, log: Buffer) -> Ledger:
+    """The last sample is at the end of the run. Bins span only the delays that can occur, as each node has its own."""
+    first_octave = least_delay_ns.bit_length() - 1
+    octaves = max(int(sample_times_ns[-1]).bit_length() - first_octave, 1)
     nodes = np.zeros(count, _NODE)
     nodes["least_delay_ns"] = NEVER_NS
     return Ledger(
         warmup_ns=warmup_ns,
         nodes=nodes,
         outcomes=np.zeros((count, len(OUTCOMES)), np.int64),
-        delays=np.zeros(_OCTAVES * FINE_BINS, np.int64),
-        node_delays=np.zeros((count, _OCTAVES * COARSE_BINS), np.int32),
+        first_octave=first_octave,
+        delays=np.zeros(octaves * FINE_BINS, np.int64),
+        node_delays=np.zeros((count, octaves * COARSE_BINS), np.int32),
         totals=np.zeros(5, np.int64),
         sample_times_ns=np.append(sample_times_ns, NEVER_NS),
         samples=np.zeros((len(sample_times_ns), 5), np.int64),

@@ -25,15 +25,23 @@ def _order(net: Network, node: int, place: int, channel: int, airtime_ns: int, n
 
 @kernel
 def order_frame(
-    box: Box[Network], node: int, destination: int, channel: int, airtime_ns: int, now_ns: int
-) -> None:
-    """Send the first packet in the queue, or a new one. The packet log must have room for a row."""
+    box: Box[Network],
+    node: int,
+    destination: int,
+    channel: int,
+    airtime_ns: int,
+    power_scale: float,
+    now_ns: int,
+) -> int:
+    """Send the first packet in the queue, or a new one, and return the next alarm. The log needs room for a packet."""
     net = box.value
     place = net.nodes[node]["head"]
     if destination != HEAD_OF_QUEUE:
         place = net.queues.shape[1] - 1
         queues.create_packet(net, node, net.queues[node, place], destination, now_ns)
+    net.nodes[node]["power_scale"] = power_scale
     _order(net, node, place, channel, airtime_ns, now_ns)
+    return net.next_alarm()
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import Any
 
 from netsim.access.packets import mac
 from netsim.access.packets.ledger import ACCESS_FAILED, QUEUE_FULL
-from netsim.access.packets.state import ACCESS, ARRIVAL, HAS_PACKET, HAS_SENT, Network
+from netsim.access.packets.state import ACCESS, ARRIVAL, Network
 from netsim.access.packets.traffic import FLOOD, NEAREST, SATURATED
 from netsim.core.jit import rule
 from netsim.core.streams import branch, uniform
@@ -89,7 +89,7 @@ def remove_served(net: Network, node: int, now_ns: int) -> None:
         serve_head(net, node, now_ns)
     elif queued:
         refill(net, node, now_ns)
-    net.notify(node, HAS_SENT, node, 0, 0.0)
+    net.news.notify(node, True)
 
 
 @rule
@@ -139,7 +139,7 @@ def _lengthen(net: Network, node: int, now_ns: int) -> None:
 def serve_head(net: Network, node: int, now_ns: int) -> None:
     state = net.nodes[node]
     if net.mac.ordered and net.medium.radios[node]["on"]:
-        net.notify(node, HAS_PACKET, node, 0, 0.0)
+        net.news.notify(node, False)
     elif net.mac.ordered:
         state["serving"], state["event"] = state["head"], mac.LEFT
         net.set_timer(ACCESS, node, now_ns)

@@ -10,9 +10,8 @@ from simpy import Event
 
 from netsim.access.packets import orders
 from netsim.access.packets.driver import NetworkDriver
-from netsim.access.packets.state import HAS_RECEIVED, HAS_SENT
 from netsim.channel.radio import RadioSettings
-from netsim.core.arrays import Records
+from netsim.core.arrays import Floats
 from netsim.core.environment import NS_PER_S, to_ns
 from netsim.core.errors import InputError, whole_below
 from netsim.core.numerics import from_db
@@ -40,12 +39,9 @@ class Frame(NamedTuple):
     time_s: float
 
 
-# A frame waits in an inbox as a plain tuple, which is several times quicker to make.
-_Arrival = tuple[int, Any, int, float, float]
-
-
-def _frame(sender: int, payload: Any, channel: int, power_mw: float, time_s: float) -> Frame:
-    return Frame(sender, payload, channel, 10 * math.log10(power_mw), time_s)
+# A frame's sender, payload, channel and time, and its receivers with their powers. All their inboxes hold this
+# one tuple, so a frame that no one reads costs next to nothing.
+Delivery = tuple[int, Any, int, float, tuple[int, ...], Floats]
 
 
 def airtime_ns(packet_bytes: float, bitrate_bps: float) -> int:
@@ -55,22 +51,28 @@ def airtime_ns(packet_bytes: float, bitrate_bps: float) -> int:
 class PacketRadio:
     """Yield `send`, `receive` and `next_packet`. It hears only its own channel, and not while it sends."""
 
-    def __init__(self, driver: NetworkDriver, settings: RadioSettings, agent: int, key: int) -> None:
+    def __init__(
+        self, driver: NetworkDriver, settings: RadioSettings, agent: int, key: int, waiting: set[int]
+    ) -> None:
+        """`waiting` is shared by all radios: the agents that may be in `receive`."""
         self.env, self.agent = driver.env, agent
         self.agents, self.channels = len(driver.net.nodes), len(driver.net.medium.channels)
-        self._driver, self._settings, self._key = driver, settings, key
+        self._driver, self._settings, self._key, self._waiting = driver, settings, key, waiting
         self._node, self._radio = driver.net.nodes[agent], driver.net.medium.radios[agent]
         self._tx_power_dbm = settings.tx_power_dbm
         self._channel = self._radio["tuned"] = 0
-        self._node["power_scale"] = 1
-        self._inbox: deque[_Arrival] = deque(maxlen=INBOX_FRAMES)
+        self._power_scale = self._node["power_scale"] = 1.0
+        self.inbox: deque[Delivery] = deque(maxlen=INBOX_FRAMES)
         self._sending: Event | None = None
         self._receiving: deque[Event] = deque()
         self._awaiting_packet: Event | None = None
         self._head: Packet | None = None
         self._retired = False
-        self.payload: Any = None  # of the frame on the air
-        self.overflows = 0
+        self.on_air: tuple[Any, int] = None, 0  # the last frame's payload and channel
+        self._accounted = int(
+            driver.net.news.arrivals[agent]
+        )  # frames that were taken, or came before this radio
+        self._last_overflows: int | None = None
 
     @cached_property
     def random(self) -> np.random.Generator:
@@ -104,7 +106,7 @@ class PacketRadio:
     def tx_power_dbm(self, power_dbm: float) -> None:
         if not abs(power_dbm) <= 1000:
             raise InputError(f"tx_power_dbm must be from −1000 to 1000, not {power_dbm}")
-        self._tx_power_dbm = power_dbm
+        self._tx_power_dbm, self._power_scale = power_dbm, from_db(power_dbm - self._settings.tx_power_dbm)
 
     def busy(self) -> bool:
         """Carrier sense on this channel, at this instant."""
@@ -135,12 +137,9 @@ class PacketRadio:
         )
         if not net.packet_log.has_room(1):
             self._driver.log.flush()
-        self._node["power_scale"] = from_db(self._tx_power_dbm - self._settings.tx_power_dbm)
-        self._driver.call(
-            orders.order_frame, self.agent, destination, self._channel, length_ns, self.env.now_ns
-        )
-        self._driver.wake_at_next()
-        self.payload, self._sending = payload, Event(self.env)
+        order = self.agent, destination, self._channel, length_ns, self._power_scale, self.env.now_ns
+        self._driver.set_alarm(self._driver.call(orders.order_frame, *order))
+        self.on_air, self._sending = (payload, self._channel), Event(self.env)
         return self._sending
 
     def receive(self, timeout_s: float | None = None) -> Event:
@@ -148,11 +147,12 @@ class PacketRadio:
         event = Event(self.env)
         if self._retired:
             return event
-        if self._inbox:
-            return event.succeed(_frame(*self._inbox.popleft()))
+        if self.inbox:
+            return event.succeed(self._take())
         if self._receiving and not self._receiving[-1].callbacks:
             self._receiving.pop()
         self._receiving.append(event)
+        self._waiting.add(self.agent)
         if timeout_s is not None:
             self.env.timeout(max(timeout_s, 0)).callbacks.append(lambda _: self._give_up(event))
         return event
@@ -168,30 +168,41 @@ class PacketRadio:
 
     monitor = idle = transmit
 
+    @property
+    def overflows(self) -> int:
+        """The frames that a full inbox has dropped."""
+        if self._last_overflows is not None:
+            return self._last_overflows
+        return int(self._driver.net.news.arrivals[self.agent]) - self._accounted - len(self.inbox)
+
     def retire(self) -> None:
         """The node has left, so its generator gets no more answers."""
-        self._retired = True
+        self._retired, self._last_overflows = True, self.overflows
 
-    def take_frame(self, arrival: _Arrival) -> None:
-        """For the driver."""
+    def answer_receive(self) -> None:
+        """For the driver, once a frame is in the inbox."""
         receiving = self._receiving
         # A wait that lost a race, as in `receive() | other`, has no one left behind it.
         while receiving and not receiving[0].callbacks:
             receiving.popleft()
-        if self._retired:
-            return
-        if receiving:
-            receiving.popleft().succeed(_frame(*arrival))
-        else:
-            self.overflows += len(self._inbox) == INBOX_FRAMES
-            self._inbox.append(arrival)
+        if receiving and not self._retired:
+            receiving.popleft().succeed(self._take())
+        if not receiving:
+            self._waiting.discard(self.agent)
 
-    def take_notice(self, notice: int) -> None:
+    def take_notice(self, has_sent: int) -> None:
         """For the driver."""
-        if notice == HAS_SENT and self._sending is not None and not self._retired:
+        if has_sent and self._sending is not None and not self._retired:
             sent, self._sending = self._sending, None
             sent.succeed()
         self._offer_packet()
+
+    def _take(self) -> Frame:
+        sender, payload, channel, time_s, receivers, powers_mw = self.inbox.popleft()
+        self._accounted += 1
+        return Frame(
+            sender, payload, channel, 10 * math.log10(powers_mw[receivers.index(self.agent)]), time_s
+        )
 
     def _give_up(self, event: Event) -> None:
         if event in self._receiving and not self._retired:
@@ -205,22 +216,10 @@ class PacketRadio:
             and self._sending is None
             and not self._retired
         ):
-            packet = self._driver.net.queues[self.agent, self._node["head"]]
-            destination = None if packet["destination"] == EVERYONE else int(packet["destination"])
-            self._head = self._head or Packet(
-                int(packet["origin"]), destination, int(packet["created_ns"]) / NS_PER_S
-            )
+            if self._head is None:
+                _, created_ns, _, origin, to, *_ = self._driver.net.queues[
+                    self.agent, self._node["head"]
+                ].item()
+                self._head = Packet(origin, None if to == EVERYONE else to, created_ns / NS_PER_S)
             awaiting, self._awaiting_packet = self._awaiting_packet, None
             awaiting.succeed(self._head)
-
-
-def pass_notices(radios: dict[int, PacketRadio], notices: Records) -> None:
-    """Of one instant."""
-    now_s = next(iter(radios.values())).env.now if radios else 0.0
-    for _, agent, notice, sender, channel, power_mw in notices.tolist():
-        if agent not in radios:
-            continue
-        if notice == HAS_RECEIVED:
-            radios[agent].take_frame((sender, radios[sender].payload, channel, power_mw, now_s))
-        else:
-            radios[agent].take_notice(notice)

@@ -7,9 +7,11 @@ import numpy as np
 from netsim.access.packets.floods import Floods
 from netsim.access.packets.ledger import Ledger
 from netsim.access.packets.mac import Mac
+from netsim.access.packets.news import News
 from netsim.access.packets.traffic import Traffic
 from netsim.core.arrays import Int32s, Ints, Records
 from netsim.core.clocks import Agenda
+from netsim.core.environment import NEVER_NS
 from netsim.core.events import Buffer, event_row
 from netsim.core.jit import rules
 from netsim.spectrum.medium import Medium
@@ -18,13 +20,10 @@ FRAME_KINDS = ("data", "acknowledgment", "filler")
 DATA, ACK, FILLER = range(len(FRAME_KINDS))
 # A node's timers. At one instant all frame ends come first, and then each node's other timers in this order.
 FRAME_END, ARRIVAL, ACK_DUE, ACCESS = range(4)
-# What a user's generator is told
-HAS_PACKET, HAS_SENT, HAS_RECEIVED = range(3)
 
 PACKET_ROW = event_row(packet="i8", destination="i4")
 FRAME_ROW = event_row(frame="i1", channel="i4", destination="i4", origin="i4", packet="i8", airtime_s="f8")
 RECEPTION_ROW = event_row(sender="i4", frame="i1", channel="i4", intended="?", power_dbm="f8")
-NOTICE_ROW = event_row(notice="i4", sender="i4", channel="i4", power_mw="f8")
 
 PACKET = np.dtype(
     [(name, "i8") for name in ("number", "created_ns", "ready_ns")]
@@ -71,21 +70,21 @@ class Network(NamedTuple):
     packet_log: Buffer
     frame_log: Buffer
     reception_log: Buffer
-    notices: Buffer
+    news: News
 
     def set_timer(self, timer: int, node: int, due_ns: int) -> None:
         count = len(self.nodes)
         self.agenda.reschedule(node if timer == FRAME_END else count + 3 * node + timer - 1, due_ns)
 
+    def next_alarm(self) -> int:
+        """The time of the next timer, doubled, plus 1 unless it is a frame's end."""
+        return 2 * min(int(self.agenda.due_ns[1]), NEVER_NS - 1) + int(
+            self.agenda.owner[1] >= len(self.nodes)
+        )
+
     def in_service(self, node: int) -> Any:
         """The packet that the node's protocol is working on."""
         return self.queues[node, self.nodes[node]["serving"]]
-
-    def notify(self, node: int, notice: int, sender: int, channel: int, power_mw: float) -> None:
-        if self.notices.enabled:
-            row = self.notices.rows[self.notices.claim()]
-            row["agent"], row["notice"] = node, notice
-            row["sender"], row["channel"], row["power_mw"] = sender, channel, power_mw
 
     def needs_room(self) -> bool:
         """Whether the next event might overflow something. It logs at most two rows of a kind per node."""

@@ -4,7 +4,6 @@ A slot is played whole at its start, after any outside event of that instant.
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -16,12 +15,13 @@ from netsim.access.slotted.contest import Contest
 from netsim.access.slotted.radio import SlotRadio
 from netsim.core.arrays import Bools
 from netsim.core.box import Box
-from netsim.core.environment import FIRST_AGENT, Environment, Process
+from netsim.core.environment import FIRST_AGENT, NEVER_NS, Environment, Process
 from netsim.core.events import EventLog
 from netsim.core.jit import bind, boxed, kernel
 
 _SLOT_START = FIRST_AGENT
-_OPEN, _DECIDE, _JUDGE, _RESOLVE, _RECORD, _OBSERVE, _CLOSE = range(7)
+# Bits, so that one call can take several phases. They go in this order.
+_DECIDE, _JUDGE, _RESOLVE, _RECORD, _OBSERVE, _CLOSE, _OPEN = (1 << bit for bit in range(7))
 _EVERYONE = -1
 _TURNS_PER_CALL = 2**24  # few enough that Ctrl-C is noticed soon
 
@@ -31,6 +31,9 @@ class Carrier(Protocol):
 
     def send(self) -> None:
         """At the start of a slot, once all have decided."""
+
+    def run_through(self, time_ns: int) -> bool:
+        """Go on until then: at once, clock and all, if nothing else happens before. Returns whether it did."""
 
     def report(self) -> None:
         """At its end: fill in the outcomes."""
@@ -47,7 +50,6 @@ class Stage:
     protocol: SlotRules
     present: Bools
     slots: int  # to play
-    stop: Callable[[], None]
     carrier: Carrier | None = None
 
 
@@ -65,7 +67,7 @@ def start_compiled(stage: Stage) -> None:
             until = max(-(-env.next_event_ns() // contest.slot_ns), slot + 1)
             played = play(stage.box, stage.protocol, min(until, slot + batch, stage.slots))
             if played == slot:
-                return stage.stop() if slot < stage.slots else None
+                return env.halt() if slot < stage.slots else None
             slot = played
 
     env.process(drive())
@@ -105,25 +107,27 @@ def _play_slots_by_shortcut(box: Box[Contest], protocol: Any, until: int) -> int
 class SteppedSlots:
     """One slot at a time. Agents are processes that wait for its phases, or else all act in one call."""
 
-    def __init__(self, stage: Stage, as_processes: bool) -> None:
+    def __init__(self, stage: Stage, as_processes: bool, has_generators: bool) -> None:
         self.stage = stage
         protocol = boxed(stage.protocol)
         self._step = functools.partial(bind(_step, stage.box, protocol, 0, 0), protocol)
-        self._as_processes = as_processes
+        self._as_processes, self._in_one_call = as_processes, not (as_processes or has_generators)
         self._deciding, self._observing = stage.env.event(), stage.env.event()
         self.lands_ns: int | None = None  # the end of the slot whose frames are on the air
         self.radios: dict[int, SlotRadio] = {}  # of the agents that a user's generator plays
-        self._step(_OPEN, 0)
+        self._step(_OPEN, _EVERYONE)
         for agent in range(len(stage.present) * as_processes):
             stage.env.process(self._agent(agent))
         stage.env.process(self._run())
 
-    def land(self) -> None:
-        """Finish the slot whose frames were on the air, if it is over."""
-        if self.stage.carrier and self.lands_ns is not None and self.lands_ns <= self.stage.env.now_ns:
-            self.lands_ns = None
-            self.stage.carrier.report()
-            self._finish_slot()
+    def land(self) -> bool:
+        """Finish the slot whose frames were on the air, and open the next, if it is over. Returns whether it was."""
+        if not self.stage.carrier or self.lands_ns is None or self.lands_ns > self.stage.env.now_ns:
+            return False
+        self.lands_ns = None
+        self.stage.carrier.report()
+        self._finish_slot(0)
+        return True
 
     def _agent(self, agent: int) -> Process:
         while True:
@@ -136,66 +140,69 @@ class SteppedSlots:
                 self._step(_OBSERVE, agent)
 
     def _run(self) -> Process:
-        stage, env = self.stage, self.stage.env
+        stage, env, carrier = self.stage, self.stage.env, self.stage.carrier
         for slot in range(stage.slots):
-            yield env.at(slot * stage.contest.slot_ns, _SLOT_START)
-            self.land()
-            if self._step(_OPEN, 0):
+            start_ns = slot * stage.contest.slot_ns
+            if not (carrier and slot and carrier.run_through(start_ns)):
+                yield env.at(start_ns, _SLOT_START)
+            if not self.land() and self._step(_OPEN, _EVERYONE):
                 stage.log.flush()
             if self._as_processes:
                 deciding, self._deciding = self._deciding, env.event()
                 env.fire(deciding)
-            elif not self.radios:
-                self._step(_DECIDE, _EVERYONE)
             if self.radios:
                 for radio in self.radios.values():
                     radio.wake()
                 yield env.at(env.now_ns, _SLOT_START + 1)  # after whatever they set off
-            if self._step(_JUDGE, 0):
-                return stage.stop()
-            if stage.carrier:
-                self.lands_ns = (slot + 1) * stage.contest.slot_ns
-                stage.carrier.send()
+            if self._step(_DECIDE * self._in_one_call | _JUDGE, _EVERYONE):
+                return env.halt()
+            if carrier:
+                self.lands_ns = start_ns + stage.contest.slot_ns
+                carrier.send()
             else:
-                self._step(_RESOLVE, 0)
-                self._finish_slot()
+                self._finish_slot(_RESOLVE)
+        if carrier:
+            carrier.run_through(NEVER_NS)
         return None
 
-    def _finish_slot(self) -> None:
-        self._step(_RECORD, 0)
-        if self._as_processes:
-            observing, self._observing = self._observing, self.stage.env.event()
-            self.stage.env.fire(observing)
-        elif not self.radios:
-            self._step(_OBSERVE, _EVERYONE)
-        for radio in self.radios.values():
-            radio.collect()
-        self._step(_CLOSE, 0)
+    def _finish_slot(self, first: int) -> None:
+        """The next opens at once, for a generator that wakes before it starts."""
+        steps = first | _RECORD | _OBSERVE
+        if not self._in_one_call:
+            self._step(first | _RECORD, _EVERYONE)
+            if self._as_processes:
+                observing, self._observing = self._observing, self.stage.env.event()
+                self.stage.env.fire(observing)
+            for radio in self.radios.values():
+                radio.collect()
+            steps = 0
+        if self._step(steps | _CLOSE | _OPEN, _EVERYONE):
+            self.stage.log.flush()
 
 
 @kernel
-def _step(box: Box[Contest], rules: Box[SlotRules], phase: int, agent: int) -> bool:
-    """One phase. Opening says whether the log must be flushed, and judging whether the run ends."""
+def _step(box: Box[Contest], rules: Box[SlotRules], steps: int, agent: int) -> bool:
+    """Some phases. Opening says whether the log must be flushed, and judging whether the run ends."""
     contest, protocol = box.value, rules.value
     board, now = contest.board, contest.board.now[0]
     agents, count = board.agents, now["present"]
-    if phase in (_DECIDE, _OBSERVE) and agent != _EVERYONE:
+    if agent != _EVERYONE:
         agents, count = board.agents[np.searchsorted(board.agents[:count], agent) :], 1
-    if phase == _DECIDE:
+    if steps & _DECIDE:
         phases.decide(contest, protocol, agents, count)
-    elif phase == _JUDGE:
+    if steps & _JUDGE:
         contest.convergence.judge(board.strategies, now["slot"])
         return contest.convergence.ends_run()
-    elif phase == _RESOLVE:
+    if steps & _RESOLVE:
         phases.resolve(contest, agents, count)
-    elif phase == _RECORD:
+    if steps & _RECORD:
         phases.record(contest, protocol, agents, count)
-    elif phase == _OBSERVE:
+    if steps & _OBSERVE:
         phases.observe(contest, protocol, agents, count)
-    else:
-        if phase == _CLOSE:
-            phases.close_slot(contest)
-        phases.open_slot(contest)  # at once, for a generator that wakes before the slot starts
+    if steps & _CLOSE:
+        phases.close_slot(contest)
+    if steps & _OPEN:
+        phases.open_slot(contest)
         phases.read_signal(contest, agents, count)
         return not phases.log_has_room(contest)
     return False

@@ -19,7 +19,7 @@ from netsim.core.numerics import jain_index, ratio, shares
 
 
 def learns(play: SlotPlay) -> bool:
-    return bool(play.contest.board.strategies.counts["declared"][0])
+    return play.contest.board.strategies.are_learned()
 
 
 def summary(play: SlotPlay) -> dict[str, Any]:

@@ -145,24 +145,16 @@ class SlotPlay:
         # A user's protocol counts as learning once it has declared a holding.
         strategies.counts["declared"] = design.learning is not None and len(design.own_protocols) < agents
 
-    def start(self, engine: str, stop: Callable[[], None], carrier: drivers.Carrier | None = None) -> None:
+    def start(self, engine: str, carrier: drivers.Carrier | None = None) -> None:
         design = self.design
         stage = drivers.Stage(
-            self._env,
-            self._log,
-            self.contest,
-            self.box,
-            self.protocol,
-            self.present,
-            design.slots,
-            stop,
-            carrier,
+            self._env, self._log, self.contest, self.box, self.protocol, self.present, design.slots, carrier
         )
         if engine == "compiled" and not carrier:
             drivers.start_compiled(stage)
             return
         self._stepped = drivers.SteppedSlots(
-            stage, engine == "simpy" and len(design.own_protocols) < design.agents
+            stage, engine == "simpy" and len(design.own_protocols) < design.agents, bool(design.own_protocols)
         )
         for agent in design.own_protocols:
             if self.present[agent]:

@@ -33,6 +33,9 @@ class Strategies(NamedTuple):
     counts: Records  # one record; `goal` is how many channels a settled value has claimed
     log: Buffer
 
+    def are_learned(self) -> bool:
+        return bool(self.counts[0]["declared"])
+
     def is_settled(self, signal: int) -> bool:
         """No two hold one channel, and as many are held as can be."""
         return bool(
