@@ -10,10 +10,10 @@ import pandas as pd
 
 from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, suggest
-from netsim.core.files import check_size, read_text
+from netsim.core.files import MAX_FILE_MB, check_size, read_text
 from netsim.core.tables import TITLE_ROWS, possible_headers, rows_below
 
-MAX_FILE_MB, MAX_WORKBOOK_MB = 500, 50
+MAX_WORKBOOK_MB = 50
 MAX_ROWS = 2_000_000
 # For each column wanted, the names that it may have, the best first.
 Wanted = Mapping[str, Sequence[str]]

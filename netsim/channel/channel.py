@@ -69,6 +69,13 @@ def as_points(positions_m: ArrayLike, name: str, height_m: float = 0.0) -> Float
     return points
 
 
+def as_point(position_m: ArrayLike, name: str, height_m: float = 0.0) -> Floats:
+    """Like `as_points`, for exactly one."""
+    if (point := as_points(position_m, name, height_m)).ndim != 1:
+        raise InputError(f"{name}: give one position")
+    return point
+
+
 @kernel
 def _mean_powers_dbm(propagation: Propagation, a_m: Floats, b_m: Floats) -> Floats:
     powers_dbm = np.empty(len(a_m))

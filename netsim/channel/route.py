@@ -31,8 +31,6 @@ def power_along(
 ) -> "pd.DataFrame":
     import pandas as pd
 
-    if source_m.ndim != 1:
-        raise InputError("transmitter: give one position")
     if corners_m.ndim != 2 or not np.diff(corners_m, axis=0).any():
         raise InputError("route: give at least two different positions")
     reached_m = np.append(0, np.cumsum(np.linalg.norm(np.diff(corners_m, axis=0), axis=1)))

@@ -73,6 +73,10 @@ class ChannelSettings(Settings):
         """The contents of `fitted`."""
         return self._fit
 
+    def fit_is_current(self) -> bool:
+        """Whether the file that `fit` came from, if any, still says the same."""
+        return self.fitted is None or self.fitted.read() is self._fit
+
     def build(self, radio: RadioSettings, plan: FloorPlan | None, seed: int, replication: int) -> Propagation:
         """The world of one replication."""
         if self._fit and radio.tx_power_dbm:

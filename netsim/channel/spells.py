@@ -49,14 +49,14 @@ def new_spells(count: int, first_counted: int) -> Spells:
     return Spells(first_counted, up, since, np.zeros(1, _TOTALS), np.zeros(_BINS, np.int64))
 
 
-def summarize_spells(spells: Spells, name: str, steps: int, step_ns: int) -> dict[str, Any]:
-    """After so many steps. The longest outage may be one that still lasts."""
+def summarize_spells(spells: Spells, name: str, now_ns: int, step_ns: int) -> dict[str, Any]:
+    """So far. The longest outage may be one that still lasts."""
     samples, up, begun, ended, ended_steps, longest = spells.totals.item()
-    still_down = int(spells.since[~spells.up].min(initial=steps))
-    longest = max(longest, steps - max(still_down, spells.first_counted))
+    still_down = int(spells.since[~spells.up].min(initial=now_ns // step_ns + 1))
+    longest_ns = max(longest * step_ns, now_ns - max(still_down, spells.first_counted) * step_ns)
     return {
         f"{name}_up_fraction": up / samples if samples else None,
         f"{name}_outages": begun,
         f"mean_{name}_outage_s": ended_steps * step_ns / ended / NS_PER_S if ended else None,
-        f"longest_{name}_outage_s": longest * step_ns / NS_PER_S if samples else None,
+        f"longest_{name}_outage_s": longest_ns / NS_PER_S if samples else None,
     }

@@ -12,6 +12,8 @@ from netsim.core.errors import InputError
 
 def home_expanded(path: str | os.PathLike[str]) -> Path:
     """Like a shell, and unlike pathlib, it leaves the `~name` of an unknown user as it is."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{path!r} is not a path; give text or a pathlib.Path")
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 

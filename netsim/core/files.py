@@ -3,8 +3,8 @@
 import hashlib
 import os
 import runpy
-import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -15,19 +15,34 @@ from pydantic_core import PydanticSerializationUnexpectedValue, core_schema
 from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, suggest
 
-
-def check_size(path: Path, most_mb: int, mend: str) -> None:
-    if path.stat().st_size > most_mb * 2**20:
-        raise InputError(f"{path}: larger than the limit of {most_mb} MB; {mend}")
+MAX_FILE_MB = 500
 
 
-def read_text(path: Path) -> str:
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        yield
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def check_size(path: Path, most_mb: int, mend: str) -> None:
+    with _reading(path):
+        if path.stat().st_size > most_mb * 2**20:
+            raise InputError(f"{path}: larger than the limit of {most_mb} MB; {mend}")
+
+
+def read_text(path: Path) -> str:
+    with _reading(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_bytes(path: Path) -> bytes:
+    check_size(path, MAX_FILE_MB, "thin it out")
+    with _reading(path):
+        return path.read_bytes()
 
 
 @dataclass(frozen=True)
@@ -46,17 +61,17 @@ class InputFile:
             raise InputError(f"there is no file {path}; a relative path starts at the scenario's folder")
         return cls(path)
 
-    def parts(self) -> list[Path]:
-        """This file and those that it names in turn."""
-        return [self.path]
-
-    def copy_to(self, folder: Path) -> str:
-        """Copy every part into an empty folder, and return how a scenario there would name it."""
-        shutil.copyfile(self.path, folder / self.path.name)
+    @property
+    def local_name(self) -> str:
+        """How a scenario in the same folder would name it."""
         return self.path.name
 
+    def contents(self) -> dict[str, bytes]:
+        """This file and those that it names in turn, by the names of their copies in one folder."""
+        return {self.path.name: read_bytes(self.path)}
+
     def fingerprint(self) -> str:
-        return hashlib.sha256(b"".join(part.read_bytes() for part in self.parts())).hexdigest()
+        return hashlib.sha256(b"".join(self.contents().values())).hexdigest()
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
@@ -89,8 +104,9 @@ class PythonObject(InputFile):
             raise InputError(f'{text!r} does not name Python code; write "file.py:name"')
         return cls(InputFile.locate(file, folder).path, name)
 
-    def copy_to(self, folder: Path) -> str:
-        return f"{super().copy_to(folder)}:{self.name}"
+    @property
+    def local_name(self) -> str:
+        return f"{self.path.name}:{self.name}"
 
     def load(self) -> Any:
         defined = runpy.run_path(str(self.path))

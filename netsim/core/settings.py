@@ -20,7 +20,8 @@ Decibels = Annotated[float, Field(ge=-1000, le=1000)]
 Seconds = Annotated[float, Field(ge=0, le=MAX_TIME_S)]
 Duration = Annotated[float, Field(ge=1e-9, le=MAX_TIME_S)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Position = Annotated[list[Annotated[float, Field(ge=-1e9, le=1e9)]], Field(min_length=2, max_length=3)]
+Coordinate = Annotated[float, Field(ge=-1e9, le=1e9)]
+Position = Annotated[list[Coordinate], Field(min_length=2, max_length=3)]
 
 
 def setting(default: Any, doc: str, **limits: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.channel.channel import as_points
+from netsim.channel.channel import as_point
 from netsim.core.arrays import Floats, Ints
 from netsim.core.errors import InputError, required
 from netsim.core.streams import uniforms
@@ -52,7 +52,11 @@ class CellGameModel(GameModel):
 
     def action_number(self, agent: int, action: Any) -> int:
         """From a position in meters."""
-        cell = self._free_cells(as_points(action, "position").reshape(-1, 3), "position")[0]
+        height_m = self.space.positions_m[0, 2]
+        position_m = as_point(action, "position", height_m)
+        if position_m[2] != height_m:
+            raise InputError(f"position: robots on a grid keep their height of {height_m:g} m; give x and y")
+        cell = self._free_cells(position_m[None], "position")[0]
         number = min(int(np.searchsorted(self.cells, cell)), len(self.cells) - 1)
         if self.cells[number] != cell:
             raise InputError(f"position: no robot can walk to {action}; choose a place in the team's region")

@@ -1,29 +1,36 @@
-"""The files that scenarios name, of which a result keeps copies."""
+"""The files that scenarios name, as they were when a run began. A result keeps copies of them."""
 
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from netsim.core.files import InputFile, input_files
 from netsim.scenario import Scenario
 
 
-def fingerprints(scenarios: Iterable[Scenario]) -> dict[InputFile, str]:
-    files = dict.fromkeys(file for scenario in scenarios for _, file in input_files(scenario))
-    return {file: file.fingerprint() for file in files}
+class Inputs(NamedTuple):
+    files: dict[str, bytes]  # by relative path
+    overrides: list[dict[str, str]]  # for each scenario, those that name the copies
+
+    def write_to(self, folder: Path) -> None:
+        for name, contents in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(contents)
 
 
-def copy_inputs(scenarios: Iterable[Scenario], folder: Path) -> list[dict[str, str]]:
-    """Copy each file once. Returns each scenario's overrides that name the copies, relative to `folder`."""
-    copies: dict[InputFile, str] = {}
+def read_inputs(scenarios: Iterable[Scenario]) -> Inputs:
+    """Each file is read once, and placed by the first key that names it."""
+    files: dict[str, bytes] = {}
+    names: dict[InputFile, str] = {}
     uses: Counter[str] = Counter()
 
-    def copy(key: str, file: InputFile) -> str:
-        if file not in copies:
+    def name_of(key: str, file: InputFile) -> str:
+        if file not in names:
             uses[key] += 1
             place = f"inputs/{key}" + f"-{uses[key]}" * (uses[key] > 1)
-            (folder / place).mkdir(parents=True)
-            copies[file] = f"{place}/{file.copy_to(folder / place)}"
-        return copies[file]
+            files.update({f"{place}/{name}": contents for name, contents in file.contents().items()})
+            names[file] = f"{place}/{file.local_name}"
+        return names[file]
 
-    return [{key: copy(key, file) for key, file in input_files(scenario)} for scenario in scenarios]
+    return Inputs(files, [{key: name_of(key, file) for key, file in input_files(own)} for own in scenarios])

@@ -6,10 +6,8 @@ from contextlib import contextmanager
 from netsim.core.errors import InputError
 from netsim.core.events import Sink
 from netsim.results.folder import Draft
-from netsim.results.inputs import copy_inputs
 from netsim.results.run import Run, load_run
 from netsim.results.stores import MemoryStore, ParquetSink
-from netsim.scenario import Scenario
 
 
 class Output:
@@ -46,15 +44,14 @@ class InMemory(Output):
 class OnDisk(Output):
     sink: ParquetSink
 
-    def __init__(self, draft: Draft, scenario: Scenario) -> None:
+    def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._result: Run | None = None
-        self._inputs = copy_inputs([scenario], draft.path)[0]
         self.sink = ParquetSink(draft.path / "events")
 
     def complete(self, snapshot: Callable[[MemoryStore], Run]) -> Run:
         if self._result is None:
-            snapshot(MemoryStore()).publish(self._draft, self.sink.close(), self._inputs)
+            snapshot(MemoryStore()).publish(self._draft, self.sink.close())
             self._result = load_run(self._draft.folder)
         return self._result
 

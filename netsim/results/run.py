@@ -5,6 +5,7 @@ import html
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from netsim.core.errors import InputError, suggest
 from netsim.core.events import Columns
 from netsim.core.text import as_json_values, html_table
 from netsim.results.folder import Draft, PathLike, read_record, result_folder
-from netsim.results.inputs import copy_inputs
+from netsim.results.inputs import Inputs, read_inputs
 from netsim.results.stores import MAX_EVENTS_IN_MEMORY, EventStore, Names, ParquetSink, ParquetStore, selected
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.loading import MANIFEST
@@ -60,10 +61,16 @@ class Run:
     """A summary, a log of events, and tables of the final state and of figures over time."""
 
     def __init__(
-        self, record: RunRecord, scenario: Callable[[], Scenario], events: EventStore, tables: EventStore
+        self,
+        record: RunRecord,
+        scenario: Callable[[], Scenario],
+        events: EventStore,
+        tables: EventStore,
+        inputs: Inputs | None = None,
     ) -> None:
+        """Without `inputs`, the scenario names a result's own copies, which do not change."""
         self.record = record
-        self._scenario, self._events, self._tables = scenario, events, tables
+        self._scenario, self._events, self._tables, self._inputs = scenario, events, tables, inputs
 
     def __repr__(self) -> str:
         return f"Run({', '.join(f'{key}={value!r}' for key, value in self.summary.items())})"
@@ -137,9 +144,11 @@ class Run:
         import pyarrow.compute as pc
 
         store, present = self._store(name), self.columns(name)
+        columns = [columns] if isinstance(columns, str) else columns
         earliest_s, latest_s = -np.inf if start_s is None else start_s, np.inf if end_s is None else end_s
-        if not earliest_s <= latest_s:
-            raise InputError(f"no time lies from {earliest_s} to {latest_s} s; give a start before the end")
+        if not (isinstance(earliest_s, Real) and isinstance(latest_s, Real) and earliest_s <= latest_s):
+            mend = "give numbers of seconds, with the start before the end"
+            raise InputError(f"no time lies from {earliest_s!r} to {latest_s!r} s; {mend}")
         conditions: list[tuple[str, Any]] = []
         if agents is not None:
             if np.ravel(agents).dtype.kind not in "iuf":
@@ -163,8 +172,7 @@ class Run:
         """Write the manifest, the tables and a copy of the input files."""
         draft = Draft(folder, overwrite)
         try:
-            inputs = copy_inputs([self.scenario], draft.path)[0]
-            self.publish(draft, _copy(self._events, draft.path / "events"), inputs)
+            self.publish(draft, _copy(self._events, draft.path / "events"))
         finally:
             draft.discard()
 
@@ -193,11 +201,13 @@ class Run:
             pieces["summary"] = [pa.Table.from_pylist([self.summary])]
         return export_tables(pieces, folder, format, overwrite)
 
-    def publish(self, draft: Draft, event_counts: dict[str, int], inputs: dict[str, str]) -> None:
-        """Complete a draft that already holds the events and the input files."""
+    def publish(self, draft: Draft, event_counts: dict[str, int]) -> None:
+        """Complete a draft that already holds the events."""
+        inputs = self._inputs or read_inputs([self.scenario])
+        inputs.write_to(draft.path)
         contents = {
             "scenario": as_json_values(self.scenario.to_dict()),
-            "inputs": inputs,
+            "inputs": inputs.overrides[0],
             "events": event_counts,
         }
         draft.publish(

@@ -28,9 +28,12 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
 
     `overrides` maps dotted keys, such as "learning.temperature", to values or whole tables.
     """
+    if not isinstance(overrides, Mapping | None):
+        raise InputError('overrides must map keys to values, such as {"learning.temperature": 0.2}')
     unsaved_code: list[str] = []
     if isinstance(source, Scenario):
-        if not overrides:
+        # Other files are read when a run starts, so a fit must not lag behind its file either.
+        if not overrides and (source.channel is None or source.channel.fit_is_current()):
             return source
         unsaved_code = source.unsaved_code
         name, folder, tables = source.source, source._folder, source.to_dict()

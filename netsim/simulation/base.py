@@ -1,9 +1,10 @@
 """What every kind of run shares: a plan made once, and a simulation for each replication."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,10 +16,11 @@ from netsim.core.errors import InputError, located, required, suggest
 from netsim.core.events import Columns, EventKind, EventLog, select_kinds
 from netsim.core.streams import generator, stream_key
 from netsim.results.folder import Draft, PathLike
+from netsim.results.inputs import read_inputs
 from netsim.results.output import InMemory, OnDisk
 from netsim.results.run import ComputedTables, Run, RunRecord
 from netsim.results.stores import MemoryStore, check_fits_in_memory
-from netsim.scenario import Scenario, load_scenario
+from netsim.scenario import Scenario
 from netsim.world.floor_plan import FloorPlan
 
 if TYPE_CHECKING:
@@ -35,7 +37,17 @@ class UserCode:
 
     game: Any = None
     protocol: Callable[..., Process] | None = None
-    processes: Sequence[Callable[[Any], Process]] = field(default=())  # each takes the simulation
+    processes: Sequence[Callable[[Any], Process]] = ()  # each takes the simulation
+
+    def __post_init__(self) -> None:
+        # An iterator would serve only the first run of a sweep.
+        given: Any = self.processes or ()
+        processes = tuple(given) if isinstance(given, Iterable) else None
+        if processes is None or not all(map(callable, processes)):
+            raise InputError(
+                "processes: give a list of generator functions, each of which takes the simulation"
+            )
+        object.__setattr__(self, "processes", processes)
 
     def names(self) -> list[str]:
         return [name for name, value in vars(self).items() if value]
@@ -49,7 +61,7 @@ class Plan(ABC):
 
     def __init__(self, scenario: Scenario, code: UserCode, engine: str) -> None:
         self.scenario, self.code, self.engine = scenario, code, engine
-        self._source = scenario.source
+        self._source, self.inputs = scenario.source, read_inputs([scenario])
         self.duration_s = required(scenario.duration_s, "duration_s", "say how many seconds to simulate")
         self.end_ns, self.warmup_ns = to_ns(self.duration_s), to_ns(scenario.warmup_s)
         if engine not in ENGINES:
@@ -93,14 +105,19 @@ class Plan(ABC):
             kinds = select_kinds(self.event_kinds, events)
             if kinds and out is None:
                 check_fits_in_memory(sum(self.expected_events().get(kind.name, 0) for kind in kinds))
-        output = InMemory() if out is None else OnDisk(Draft(out, overwrite), self.scenario)
+        output = InMemory() if out is None else OnDisk(Draft(out, overwrite))
         with output.guard(), located(self._source):
             simulation = self.new_simulation(replication, EventLog(kinds, output.sink))
-            simulation.output = output
+            simulation.output, simulation.is_steered = output, False
             if kinds and isinstance(output, InMemory):
                 output.sink.project = simulation.projected_events
             for process in self.code.processes:
-                simulation.env.process(process(simulation))
+                started = process(simulation)
+                if not isinstance(started, Generator):
+                    raise InputError(
+                        "processes: each must be a generator function, which yields SimPy events"
+                    )
+                simulation.env.process(started)
         return simulation
 
 
@@ -118,6 +135,7 @@ class Simulation(ABC):
     """A run in progress. Add SimPy processes to `env`, `advance` it and look, then `finish` it."""
 
     output: InMemory | OnDisk
+    is_steered = False  # by a user's code, so that the scenario alone would not repeat it
 
     def __init__(self, plan: Plan, replication: int, log: EventLog) -> None:
         self.plan, self.replication, self.log = plan, replication, log
@@ -156,10 +174,11 @@ class Simulation(ABC):
     def done(self) -> bool:
         return self.env.now_ns >= self.end_ns
 
-    def check_unfinished(self) -> None:
+    def allow_change(self) -> None:
         """Before any change from outside."""
         if self.done:
             raise InputError("this run has finished; start another")
+        self.is_steered = True
 
     def random(self, purpose: str) -> np.random.Generator:
         """A NumPy generator for your own process, fixed by the seed, the replication and `purpose`."""
@@ -167,10 +186,13 @@ class Simulation(ABC):
 
     def stop(self) -> None:
         """End the run at the present instant."""
+        self.is_steered |= not self.done
         self.env.halt()
 
     def advance(self, until_s: float) -> None:
         """Run every event before `until_s`, or before the end if that comes first."""
+        if not isinstance(until_s, Real):
+            raise InputError(f"cannot advance to {until_s!r}; give a number of seconds")
         if to_ns(until_s) < self.now_ns:
             raise InputError(f"cannot advance to {until_s} s: the time is already {self.env.now} s")
         self._advance_ns(to_ns(until_s))
@@ -211,13 +233,13 @@ class Simulation(ABC):
             seed=plan.scenario.seed,
             replication=replication,
             elapsed_s=self.now_ns / 1e9,
-            python_arguments=plan.code.names(),
+            python_arguments=list(dict.fromkeys(plan.code.names() + ["processes"] * self.is_steered)),
             summary=self.summary,
         )
-        changed = {"replication": replication} if replication != plan.scenario.replication else None
         return Run(
             record,
-            lambda: load_scenario(plan.scenario, changed),
+            lambda: plan.scenario.model_copy(update={"replication": replication}),
             events,
             ComputedTables(lambda: {"series": self.series(), **self.final_tables()}),
+            plan.inputs,
         )

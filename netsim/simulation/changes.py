@@ -9,6 +9,7 @@ from netsim.core.environment import Environment, Process, to_ns
 
 class Changeable(Protocol):
     env: Environment
+    is_steered: bool
 
     def switch_on(self, agent: int) -> None: ...
 
@@ -28,6 +29,7 @@ def schedule_changes(
     def play() -> Process:
         for change in due:
             yield simulation.env.at(to_ns(change.time_s), 0)
+            was_steered = simulation.is_steered
             for agent in change.agents:
                 (simulation.switch_on if change.action == "join" else simulation.switch_off)(agent)
             for channel in change.channels:
@@ -35,6 +37,7 @@ def schedule_changes(
                     simulation.clear(channel)
                 else:
                     simulation.jam(channel, change.action == "primary_user")
+            simulation.is_steered = was_steered
         then()
 
     if due:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netsim.channel.channel import as_points
+from netsim.channel.channel import as_point
 from netsim.core.arrays import Bools, Floats
 from netsim.core.destination import replacing
 from netsim.core.errors import InputError, located, required
@@ -69,11 +69,9 @@ def link_map(
     channel = build_channel(scenario, replication)
     plan = channel.propagation.plan if scenario.world else None
     with located(scenario.source):
-        source = as_points(
+        source = as_point(
             _measured_radio_m(scenario) if source_m is None else source_m, "source", channel.height_m
         )
-        if source.ndim != 1:
-            raise InputError("source: give one position")
         outline_m = _outline_m(scenario, plan)
         low_m, size_m = outline_m.min(axis=0), np.ptp(outline_m, axis=0)
         step_m = float(size_m.max() / _USUAL_STEPS if step_m is None else step_m)

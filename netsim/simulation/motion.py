@@ -155,9 +155,11 @@ class MotionSimulation(Simulation):
         links, step_ns = self.survey.links, self.plan.step_ns
         steps, connected, _, _, connectivity_sum = self.survey.totals.item()
         counted = max(steps - links.first_counted, 0)
-        summary = {"link_samples": counted * len(links.up)} | summarize_spells(links, "link", steps, step_ns)
+        summary = {"link_samples": counted * len(links.up)} | summarize_spells(
+            links, "link", self.now_ns, step_ns
+        )
         if self.plan.has_base:
-            summary |= summarize_spells(self.survey.reach, "base", steps, step_ns)
+            summary |= summarize_spells(self.survey.reach, "base", self.now_ns, step_ns)
         return summary | {
             "connected_fraction": connected / counted if counted else None,
             "mean_algebraic_connectivity": connectivity_sum / counted if counted else None,

@@ -32,7 +32,8 @@ def expected_counts(plan: "PacketPlan", placed: bool) -> Mapping[str, float]:
     senders = np.flatnonzero(np.isfinite(traffic.mean_gap_ns) & plan.steady)
     sent = 0.0
     if plan.slots:
-        sent = plan.slots.access.least_load(plan.slots.sizes) * len(senders) / count * plan.slots.slots
+        sizes = plan.slots.sizes
+        sent = plan.slots.access.least_load(sizes) * len(senders) / sizes.contenders * plan.slots.slots
     elif isinstance(plan.access, PacketAccess):
         sent = plan.access.least_packets_per_s(plan.framing, len(senders)) * plan.duration_s
     packets = sent if traffic.law == SATURATED else float((plan.end_ns / traffic.mean_gap_ns[senders]).sum())

@@ -14,7 +14,7 @@ from netsim.access.packets.generators import Generators
 from netsim.access.packets.mac import Framing, PacketAccess, ordered_mac
 from netsim.access.packets.radio import airtime_ns
 from netsim.access.packets.state import NO_GOSSIP, Gossip
-from netsim.access.packets.traffic import SaturatedTraffic
+from netsim.access.packets.traffic import FLOOD, SaturatedTraffic
 from netsim.access.slotted import figures as slot_figures
 from netsim.access.slotted.play import MONITORING, STRATEGY, SlotPlay
 from netsim.channel.settings import NO_CHANNEL
@@ -72,7 +72,10 @@ class PacketPlan(SpectrumPlan):
         )
         mac = self.access.build(self.framing) if isinstance(self.access, PacketAccess) else ordered_mac()
         self.design = NetworkDesign(self.spectrum, scenario.radio, traffic, mac, count, frame_ns, own)
-        self.slots = slot_design(self, slot_ns) if slotted else None
+        built = self.design.traffic
+        # A node that never has a packet, such as a sink, takes no part in slots.
+        self.contends = np.isfinite(built.mean_gap_ns) | (built.destinations == FLOOD)
+        self.slots = slot_design(self, slot_ns, int(self.contends.sum())) if slotted else None
         self.settle_engine("a protocol of your own" if own else None)
         self.event_kinds = [
             CHANGE,
@@ -220,9 +223,7 @@ class PacketSimulation(SpectrumSimulation):
         return make_audience(channel, make_places(tracks, reach), reach, keeps_links=stands)
 
     def _contenders(self) -> Any:
-        """A node that never has a packet, such as a sink, takes no part in slots."""
-        net = self.driver.net
-        return net.medium.radios["on"] & (np.isfinite(net.traffic.mean_gap_ns) | net.flooding)
+        return self.driver.net.medium.radios["on"] & self.plan.contends
 
     def _update_contender(self, play: SlotPlay, agent: int) -> None:
         """One that joins in mid-slot waits for the next, or it would learn from a slot that it never played."""

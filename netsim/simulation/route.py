@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from netsim.channel.channel import as_points
+from netsim.channel.channel import as_point, as_points
 from netsim.channel.route import power_along
 from netsim.core.errors import located
 from netsim.scenario import ScenarioSource, load_scenario
@@ -34,6 +34,6 @@ def route_power(
     channel = build_channel(scenario, replication)
     with located(scenario.source):
         fades = fade_process_of(scenario, replication)
-    source_m = as_points(transmitter_m, "transmitter", channel.height_m)
+    source_m = as_point(transmitter_m, "transmitter", channel.height_m)
     corners_m = as_points(route_m, "route", channel.height_m)
     return power_along(channel.propagation, fades, source_m, corners_m, spacing_m, speed_m_per_s)

@@ -119,7 +119,7 @@ class SpectrumSimulation(Simulation):
         self._change(action, channel=whole_below(channel, self.plan.spectrum.channels, "channel"))
 
     def _change(self, action: str, agent: int = -1, channel: int = -1) -> None:
-        self.check_unfinished()
+        self.allow_change()
         self.log.add(
             CHANGE, 1, time_ns=self.now_ns, agent=agent, change=_ACTIONS.index(action), channel=channel
         )

@@ -17,11 +17,11 @@ from netsim.simulation.shared_spectrum import CHANGE, SpectrumPlan, SpectrumSimu
 from netsim.spectrum.slot_links import NO_LINKS, slot_links
 
 
-def slot_design(plan: SpectrumPlan, slot_ns: int) -> SlotDesign:
+def slot_design(plan: SpectrumPlan, slot_ns: int, contenders: int) -> SlotDesign:
     assert isinstance(plan.access, SlottedAccess)
     scenario, own = plan.scenario, _own_protocols(plan)
     plan.settle_engine("a protocol of your own" if own else None)
-    sizes = plan.agent_count, plan.spectrum.channels
+    sizes = plan.agent_count, contenders, plan.spectrum.channels
     timing = slot_ns, plan.end_ns, plan.warmup_ns
     return SlotDesign(
         plan.access, *sizes, *timing, plan.ideal, own, scenario.payoff, scenario.cheats, scenario.enforcement
@@ -58,7 +58,7 @@ class SlottedPlan(SpectrumPlan):
         slot_s = required(
             self.spectrum.slot_s, "spectrum.slot_s", "a slotted protocol needs the length of a slot"
         )
-        self.design = slot_design(self, to_ns(slot_s))
+        self.design = slot_design(self, to_ns(slot_s), self.agent_count)
         self.event_kinds = [CHANGE, self.design.transmission_kind, MONITORING, STRATEGY]
 
     def new_simulation(self, replication: int, log: EventLog) -> "SlottedSimulation":

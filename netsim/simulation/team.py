@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.access.changes import in_order, late_agents
-from netsim.channel.channel import as_points
+from netsim.channel.channel import as_point
 from netsim.core.arrays import Floats, Ints
 from netsim.core.clocks import start_clocks
 from netsim.core.environment import NEVER_NS, NS_PER_S, to_ns
@@ -140,7 +140,7 @@ class TeamSimulation(Simulation):
         self._check_agent(agent)
         if self.plan.game.has_positions:
             return self.set_action(agent, position_m)
-        target_m = as_points(position_m, "position").reshape(1, 3)
+        target_m = as_point(position_m, "position")[None]
         if self.plan.floor_plan:
             check_free(self.plan.floor_plan, target_m, "position")
         self.team.positions_m[agent, : np.size(position_m)] = position_m
@@ -151,9 +151,8 @@ class TeamSimulation(Simulation):
         game = self.team.game
         if not isinstance(game, ConnectedCoverage):
             raise InputError('this game has no base station; game.model = "connected_coverage" has one')
-        self.check_unfinished()
-        if as_points(position_m, "position").ndim != 1:
-            raise InputError("position: give one position")
+        self.allow_change()
+        as_point(position_m, "position")
         game.base_m[0, : np.size(position_m)] = position_m
         game.chances[:] = math.nan
         self._base_has_moved = True
@@ -199,7 +198,7 @@ class TeamSimulation(Simulation):
 
     def _check_agent(self, agent: int) -> None:
         whole_below(agent, len(self.team.on), "agent")
-        self.check_unfinished()
+        self.allow_change()
 
     def _change(self, agent: int, action: int, on: bool) -> None:
         team, agents = self.team, np.array([agent])

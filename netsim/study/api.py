@@ -12,12 +12,12 @@ from netsim.core.errors import InputError
 from netsim.core.text import as_json_values
 from netsim.games.custom import Game
 from netsim.results.folder import LOGS, PathLike
-from netsim.results.inputs import fingerprints
+from netsim.results.inputs import read_inputs
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.overrides import plain
 from netsim.simulation.base import UserCode
 from netsim.study.dispatch import Dispatcher, Task, run_here
-from netsim.study.job import Finished, Job, Keep, Runner, at_point
+from netsim.study.job import Finished, Job, Keep, Runner, at_point, fingerprints
 from netsim.study.ledger import OWN_COLUMNS, Ledger, stack, to_batch
 from netsim.study.points import base_scenario, checked_vary, combinations
 from netsim.study.precision import Target, check_count
@@ -123,6 +123,7 @@ class _Sweep:
         self._folder, self._progress = folder, progress
         self._ledger, self._counts = Ledger(len(job.points)), [target.first_count] * len(job.points)
         self._done = self._planned = 0
+        self._inputs = read_inputs([base, *map(load_scenario, job.scenarios)])
 
     def complete(self, execute: Execute) -> Study:
         folder, target = self._folder, self._target
@@ -178,6 +179,7 @@ class _Sweep:
             lambda point: base if point is None else load_scenario(scenarios[point]),
             stack(runs),
             lambda: stack(series) if series else None,
+            self._inputs,
         )
 
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from netsim.core.errors import InputError
 from netsim.core.jit import cache_folder
 from netsim.results.folder import netsim_version
-from netsim.results.inputs import copy_inputs
+from netsim.results.inputs import Inputs, read_inputs
 from netsim.scenario import load_scenario
 from netsim.scenario.overrides import apply_overrides
 from netsim.study.dispatch import Outcome, Task, run_timed
@@ -31,8 +31,7 @@ class _Parcel(NamedTuple):
     token: str
     version: str
     job: bytes
-    files: dict[str, bytes]  # by relative path
-    inputs: list[dict[str, str]]  # for each point, the overrides that name those files
+    inputs: Inputs
 
 
 class ClusterPool:
@@ -42,14 +41,10 @@ class ClusterPool:
         self.death: type[Exception] = KilledWorker
         self._client, self.executor = client, client.get_executor(pure=False)
         self._size, self._asked_s = 0, -_ASK_SIZE_EVERY_S
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            inputs = copy_inputs(map(load_scenario, job.scenarios), folder)
-            paths = [path for path in folder.rglob("*") if path.is_file()]
-            files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+        inputs = read_inputs(map(load_scenario, job.scenarios))
         job.check_unchanged(job.fingerprints)
         packed = pack(dataclasses.replace(job, fingerprints={}))
-        parcel = _Parcel(uuid.uuid4().hex, netsim_version(), packed, files, inputs)
+        parcel = _Parcel(uuid.uuid4().hex, netsim_version(), packed, inputs)
         # As a task and not as scattered data, so that the scheduler can make it again when its holder dies.
         self._parcel = client.submit(pickle.loads, pickle.dumps(parcel), pure=False)
         if not client.nthreads():
@@ -103,10 +98,8 @@ class _Unpacked:
             )
         self.token, self._folder = parcel.token, tempfile.TemporaryDirectory(prefix="netsim-")
         folder, job = Path(self._folder.name), pickle.loads(parcel.job)
-        for name, contents in parcel.files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(contents)
-        for tables, inputs in zip(job.scenarios, parcel.inputs, strict=True):
+        parcel.inputs.write_to(folder)
+        for tables, inputs in zip(job.scenarios, parcel.inputs.overrides, strict=True):
             apply_overrides(tables, {key: str(folder / name) for key, name in inputs.items()})
         self.runner = Runner(job)
         self._seen: set[int] = set()

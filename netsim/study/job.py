@@ -13,7 +13,7 @@ import numpy as np
 from netsim.core.errors import InputError
 from netsim.core.events import Columns
 from netsim.core.files import InputFile, input_files
-from netsim.scenario import ScenarioSource, load_scenario
+from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.simulation.api import make_plan
 from netsim.simulation.base import Plan, UserCode
 from netsim.study.points import describe
@@ -38,6 +38,11 @@ class Job:
         for file in files:
             if file in self.fingerprints and file.fingerprint() != self.fingerprints[file]:
                 raise InputError(f"{file} changed during the sweep; restore it, or start afresh")
+
+
+def fingerprints(scenarios: Iterable[Scenario]) -> dict[InputFile, str]:
+    files = dict.fromkeys(file for scenario in scenarios for _, file in input_files(scenario))
+    return {file: file.fingerprint() for file in files}
 
 
 class Finished(NamedTuple):

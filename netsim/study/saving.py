@@ -9,7 +9,6 @@ import pyarrow as pa
 from netsim.core.errors import InputError
 from netsim.core.text import as_json_values
 from netsim.results.folder import PROGRESS, Draft, PathLike, read_manifest, read_record, result_folder
-from netsim.results.inputs import copy_inputs
 from netsim.results.run import Run, load_run
 from netsim.results.stores import ParquetSink, ParquetStore
 from netsim.scenario import Scenario, load_scenario
@@ -25,8 +24,9 @@ class _SavedRecord(StudyRecord):
 
 def publish(study: Study, draft: Draft) -> None:
     try:
-        points = [None, *range(len(study.record.counts))]
-        inputs, *point_inputs = copy_inputs(map(study.scenario, points), draft.path)
+        copies = study.stored_inputs()
+        copies.write_to(draft.path)
+        inputs, *point_inputs = copies.overrides
         sink = ParquetSink(draft.path / "tables")
         for name, table in study.stored_tables().items():
             sink.write_table(name, table)

@@ -15,6 +15,7 @@ from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, suggest
 from netsim.results.export import export_tables
 from netsim.results.folder import Draft, PathLike
+from netsim.results.inputs import Inputs, read_inputs
 from netsim.scenario import Scenario
 from netsim.study.points import combinations, describe, labels, matching
 from netsim.study.statistics import Estimate, check_confidence, estimate, estimate_difference
@@ -64,9 +65,11 @@ class Study:
         scenario: Callable[[int | None], Scenario],
         runs: pa.Table,
         series: Callable[[], pa.Table | None],
+        inputs: Inputs | None = None,
     ) -> None:
+        """`inputs` are of the base and then of each point. Without them, scenarios name a result's own copies."""
         self.record = record
-        self._scenario, self._runs, self._read_series = scenario, runs, series
+        self._scenario, self._runs, self._read_series, self._inputs = scenario, runs, series, inputs
 
     def __repr__(self) -> str:
         sizes = f"{len(self.record.counts)} points, {len(self._runs)} runs, {self.failed} failed"
@@ -213,6 +216,9 @@ class Study:
         from netsim.study.saving import publish
 
         publish(self, Draft(folder, overwrite))
+
+    def stored_inputs(self) -> Inputs:
+        return self._inputs or read_inputs(map(self.scenario, [None, *range(len(self.record.counts))]))
 
     def stored_tables(self) -> dict[str, pa.Table]:
         """As they are saved, with points by number."""

@@ -46,7 +46,8 @@ class AccessAnalysis:
                     f"{key}: there are no exact figures with it; remove it, or run this scenario"
                 )
         self._access, self._payoff = access, scenario.payoff or DEFAULT_PAYOFF
-        self._sizes = Sizes(scenario.agents.resolve_count(), spectrum.channels, signal.values)
+        agents = scenario.agents.resolve_count()
+        self._sizes = Sizes(agents, spectrum.channels, signal.values, agents)
         self._random = (
             not isinstance(access, SignaledAccess) or signal.values == 1 or not len(signal.sequence)
         )
@@ -91,7 +92,7 @@ class AccessAnalysis:
             return figures
         if isinstance(access, SimplifiedSettings) and self._random:
             try:
-                solution = solve_convention(*self._sizes, payoff, access.one_pair, access.probability)
+                solution = solve_convention(*self._sizes[:3], payoff, access.one_pair, access.probability)
             except TooLargeError:
                 self._notes.append("This contest has too many states for an exact value; run the scenario.")
                 return {}
@@ -123,7 +124,7 @@ class AccessAnalysis:
         }
 
     def _cheat_figures(self, scenario: Scenario) -> dict[str, Any]:
-        quota = scenario.enforcement.quota(*self._sizes) if scenario.enforcement else Quota()
+        quota = scenario.enforcement.quota(*self._sizes[:3]) if scenario.enforcement else Quota()
         figures: dict[str, Any] = {"quota_pairs": quota.pairs} if quota.pairs else {}
         figures |= {"quota_share": quota.share} if quota.share else {}
         if (cheats := scenario.cheats) and cheats.count:

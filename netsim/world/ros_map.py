@@ -1,7 +1,6 @@
 """Floor plans in the format of ROS map_server: a YAML file that names an image."""
 
 import math
-import shutil
 import warnings
 from collections import Counter
 from difflib import get_close_matches
@@ -15,8 +14,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, located, suggest
-from netsim.core.files import InputFile, read_text
-from netsim.core.settings import Position, Probability
+from netsim.core.files import InputFile, read_bytes, read_text
+from netsim.core.settings import Coordinate, Probability
 from netsim.world.floor_plan import FloorPlan
 
 MAX_PIXELS = 80_000_000
@@ -25,7 +24,7 @@ MAX_PIXELS = 80_000_000
 class _Description(BaseModel, allow_inf_nan=False):
     image: str
     resolution: float = Field(ge=1e-6, le=1e6)
-    origin: Position = Field(min_length=3)
+    origin: list[Coordinate] = Field(min_length=3, max_length=3)  # x, y and yaw
     negate: bool
     occupied_thresh: Probability
     free_thresh: Probability
@@ -35,16 +34,11 @@ class _Description(BaseModel, allow_inf_nan=False):
 class MapFile(InputFile):
     """The YAML file of a ROS map."""
 
-    def parts(self) -> list[Path]:
-        return [self.path, self.path.parent / self._describe().image]
-
-    def copy_to(self, folder: Path) -> str:
-        image = self.parts()[1]
-        shutil.copyfile(image, folder / image.name)
-        description = self._describe().model_dump() | {"image": image.name}
-        description["negate"] = int(description["negate"])
-        (folder / self.path.name).write_text(yaml.safe_dump(description), encoding="utf-8")
-        return self.path.name
+    def contents(self) -> dict[str, bytes]:
+        described = self._describe()
+        image = self.path.parent / described.image
+        keys = described.model_dump() | {"image": image.name, "negate": int(described.negate)}
+        return {self.path.name: yaml.safe_dump(keys).encode(), image.name: read_bytes(image)}
 
     def read(self) -> FloorPlan:
         """A pixel is free when map_server would call it free: unknown blocks like occupied."""

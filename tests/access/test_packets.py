@@ -378,3 +378,43 @@ def test_a_full_inbox_drops_its_oldest_frames_and_counts_them_across_a_rejoin():
 def test_a_team_that_sends_no_frames_refuses_a_protocol():
     with pytest.raises(netsim.InputError, match="sends no frames"):
         netsim.run("coverage", protocol=lambda radio: iter(()))
+
+
+@pytest.mark.parametrize("destination", ["broadcast", "flood"])
+def test_a_node_that_is_off_is_no_intended_receiver(destination):
+    overrides = {
+        "spectrum": {},
+        "access.protocol": "tdma",
+        "traffic.destination": destination,
+        "duration_s": 9,
+    }
+    summary = netsim.run(
+        network(6, overrides | {"changes": [{"time_s": 0, "action": "leave", "agents": [3, 4, 5]}]})
+    ).summary
+    assert summary["delivery_ratio"] == 1
+    assert summary["delivered"] + summary["in_flight"] == 2 * summary["packets"]
+
+
+@pytest.mark.parametrize("protocol", ["slotted_aloha", "folk", "random_convention", "market"])
+def test_nodes_without_packets_do_not_count_as_contenders(protocol):
+    overrides = {
+        "access": {"protocol": protocol},
+        "spectrum": {"slot_s": AIRTIME_S},
+        "duration_s": 50 * AIRTIME_S,
+    }
+    traffic = {"destination": "sink", "sink": 9, "senders": [0, 1, 2]}
+    for seed in range(5):
+        crowd, alone = (
+            netsim.run(network(count, overrides | {"traffic": own, "seed": seed})).table("transmission")
+            for count, own in ((10, traffic), (3, None))
+        )
+        assert crowd[["time_s", "agent"]].equals(alone[["time_s", "agent"]])
+
+
+def test_a_misspelt_setting_of_a_radio_is_an_error():
+    def protocol(radio):
+        radio.tx_power = -90
+        yield radio.send()
+
+    with pytest.raises(AttributeError, match="tx_power"):
+        netsim.run(network(2, {}), protocol=protocol)

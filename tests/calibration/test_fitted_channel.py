@@ -164,3 +164,13 @@ def test_fit_then_look_on_the_command_line(tmp_path, capsys, monkeypatch):
     assert {path.name for path in tmp_path.iterdir()} == written | {"log.csv", "site.toml"}
     expected = netsim.link_map("site.toml", (0, 0), step_m=1).link_probability
     assert (np.load("link_map.npz")["link_probability"] == expected).all()
+
+
+def test_a_loaded_scenario_follows_a_fit_that_is_saved_again(tmp_path):
+    contents, path = json.loads(STORED.read_text()), tmp_path / "channel.json"
+    path.write_text(json.dumps(contents))
+    scenario = netsim.load_scenario({"channel": {"fitted": path}})
+    before_dbm = netsim.build_channel(scenario).mean_power_dbm([0, 0], [3, 4])
+    contents["path_loss"]["reference_loss_db"] += 7
+    path.write_text(json.dumps(contents))
+    assert netsim.build_channel(scenario).mean_power_dbm([0, 0], [3, 4]) == pytest.approx(before_dbm - 7)

@@ -146,3 +146,34 @@ def test_repeating_a_result_without_its_python_code_warns(tmp_path, run):
 def test_a_senseless_selection_is_refused(run, selection):
     with pytest.raises(netsim.InputError, match="give"):
         run.table("revision", **selection)
+
+
+@pytest.mark.parametrize("as_sweep", [False, True])
+def test_a_result_keeps_its_files_as_the_run_read_them(tmp_path, as_sweep):
+    scenario = netsim.load_scenario(write_example("office", tmp_path)[0], {"duration_s": 30})
+    result = netsim.sweep(scenario, replications=1) if as_sweep else netsim.run(scenario)
+    expected = netsim.run(scenario).summary
+    description = tmp_path / "maps/office.yaml"
+    description.write_text(description.read_text().replace("negate: 0", "negate: 1"))
+    result.save(tmp_path / "changed")
+    shutil.rmtree(tmp_path / "maps")
+    result.save(tmp_path / "deleted")
+    assert netsim.run(tmp_path / "changed").summary == netsim.run(tmp_path / "deleted").summary == expected
+
+
+@pytest.mark.parametrize("steer", [lambda it: it.stop(), lambda it: it.set_action(0, "B")])
+def test_repeating_a_run_that_was_steered_by_hand_warns(tmp_path, run, steer):
+    simulation = netsim.start(run.scenario)
+    simulation.advance(50)
+    steer(simulation)
+    simulation.finish().save(tmp_path)
+    with pytest.warns(UserWarning, match="does not repeat"):
+        netsim.run(tmp_path)
+
+
+def test_a_scenarios_own_changes_and_a_mere_look_are_not_steering(run):
+    changes = [{"time_s": 9, "action": "join", "agents": [1]}]
+    simulation = netsim.start(netsim.load_scenario(run.scenario, {"changes": changes}))
+    simulation.advance(50)
+    assert len(simulation.table("intervention")) == 2
+    assert simulation.finish().record.python_arguments == []

@@ -170,3 +170,9 @@ def test_positions_without_a_height_are_at_the_agents_height(tmp_path):
         assert z_m == 1.5
         assert run.table("link")["distance_m"][0] == pytest.approx(np.hypot(x_m, y_m))
     assert netsim.route_power(scenario, [0, 0, 5.5], [[3, 0], [4, 0]])["distance_m"][0] == 5
+
+
+def test_an_outage_lasts_no_longer_than_the_run():
+    motion = {"model": "waypoints", "routes_m": [[[50, 0]]], "base_m": [0, 0], "step_s": 3}
+    summary = netsim.run(within(10, motion, 10)).summary
+    assert summary["longest_link_outage_s"] == summary["longest_base_outage_s"] == 10

@@ -95,3 +95,31 @@ def test_the_series_samples_the_logged_potential():
 def test_what_cannot_run_is_refused(overrides, message):
     with pytest.raises(netsim.InputError, match=f"^office: .*{message}"):
         netsim.run(team(overrides))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: netsim.run("two_agent", processes=print), "list of generator functions"),
+        (lambda: netsim.run("two_agent", processes=[repr]), "must be a generator function"),
+        (lambda: netsim.run("two_agent", out=5), "not a path"),
+        (lambda: netsim.load_scenario("two_agent", ["seed=1"]), "must map keys"),
+        (lambda: netsim.start("two_agent").advance("3"), "number of seconds"),
+        (lambda: netsim.start("coverage").move(0, [5, 8.5, 300]), "keep their height"),
+        (lambda: netsim.start("coverage").move(0, [[5, 8], [6, 9]]), "one position"),
+    ],
+)
+def test_a_python_argument_of_the_wrong_kind_is_named(call, message):
+    with pytest.raises(netsim.InputError, match=message):
+        call()
+
+
+def test_processes_given_as_an_iterator_join_every_run_of_a_sweep():
+    def stopper(simulation):
+        yield simulation.env.timeout(1e-9)
+        simulation.stop()
+
+    assert (
+        netsim.sweep("two_agent", replications=3, processes=iter([stopper])).runs.revisions.tolist()
+        == [0] * 3
+    )

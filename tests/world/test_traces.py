@@ -84,6 +84,8 @@ def test_an_ns2_order_ends_the_trip_in_progress(read):
         ("t,x,y\n1700000000000,1,2\n", "give seconds"),
         ("t,x,y\n5000000,1,2\n", "start_s"),
         ("t,x,y,who\n" + "".join(f"{row // 2},1,2,{row % 2}\n" for row in range(20)), "columns.agent"),
+        ("t,drone,x,y\n0,a,1,1\n0,b,900,1\n10,a,1,1\n10,b,900,1\n", "column 'drone'.*columns.agent"),
+        ("t,uav,x,y\n" + "".join(f"{t},{t % 3},{t / 9},{t % 3}\n" for t in range(30)), "column 'uav'"),
         ("id,t,x,y\n1,0,1,2\n2,1,1,3\n", "numbers the rows"),
         (TUM + "1500000003 1 2 3 0", "row 4: does not have the 8 cells"),
         (NS2 + '$ns_ at 12 "$node_(0) setdest 1 2', "line 8"),
@@ -158,3 +160,8 @@ def test_trips_end_when_bonnmotions_comments_say():
 def test_vehicles_whose_names_are_equal_as_floats_stay_apart(a, b):
     text = f"t,id,x,y\n0,{a},1,0\n1,{a},2,0\n1,{b},8,0\n2,{b},9,0\n"
     assert parse_csv(text, TraceColumns(), 0)[:, [0, 2]].tolist() == [[0, 1], [0, 2], [1, 8], [1, 9]]
+
+
+def test_a_lone_robots_other_columns_are_not_taken_for_agents(read):
+    rows = (f"{t},{t},0,{['idle', 'busy'][t % 2]},{t // 2},{t // 10}\n" for t in range(30))
+    assert len(read("t,x,y,status,pair,room\n" + "".join(rows)).cursors) == 1

@@ -98,6 +98,7 @@ def test_the_willow_office_has_about_4100_connected_cells():
         ("plan.yaml", lambda data: data.replace(b"1.0", b".nan"), "resolution"),
         ("plan.yaml", lambda data: data.replace(b"plan.pgm", b"gone.pgm"), "gone.pgm"),
         ("plan.yaml", lambda data: data + b"mdoe: raw", "mdoe: unknown key; did you mean 'mode'"),
+        ("plan.yaml", lambda data: data.replace(b"[0, ", b"["), "origin: list should have at least 3"),
         ("plan.yaml", lambda data: data + b"resolution: 2", "resolution: given 2 times"),
         ("plan.yaml", lambda data: data.replace(b"[0,", b"[1.0e+300,"), "origin"),
         ("plan.yaml", lambda data: data + b"made: 2020-13-45", "not valid YAML"),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netsim.access.packets.ledger import DELIVERED, IN_FLIGHT, Ledger
-from netsim.core.arrays import Ints
+from netsim.core.arrays import Ints, Records
 from netsim.core.errors import InputError
 from netsim.core.jit import rules
 from netsim.spectrum.frames import TOO_WEAK
@@ -35,14 +35,14 @@ class Floods(NamedTuple):
         if self.losses[flood] != IN_FLIGHT:
             self.losses[flood] = outcome
 
-    def release(self, packet: Any, ledger: Ledger, now_ns: int) -> None:
-        """A copy is gone. After the last, those who never got the packet have their outcome."""
+    def release(self, packet: Any, ledger: Ledger, radios: Records, now_ns: int) -> None:
+        """A copy is gone. After the last, those who never got the packet have their outcome, if they are on."""
         flood = packet["flood"]
         self.copies[flood] -= 1
         if not self.copies[flood]:
             for node in range(self.fates.shape[1]):
                 fate, loss = self.fates[flood, node], self.losses[flood]
-                if fate != DELIVERED:
+                if fate != DELIVERED and (fate != _UNREACHED or radios[node]["on"]):
                     ledger.settle(
                         packet, node, loss if fate == _UNREACHED or loss == IN_FLIGHT else fate, now_ns
                     )

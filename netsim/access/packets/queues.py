@@ -105,7 +105,7 @@ def write_off(net: Network, node: int, packet: Any, outcome: int, now_ns: int) -
     if packet["flood"] >= 0:
         if not packet["settled"]:
             net.floods.note_loss(packet["flood"], outcome)
-        net.floods.release(packet, net.ledger, now_ns)
+        net.floods.release(packet, net.ledger, medium.radios, now_ns)
     elif packet["settled"]:
         return
     elif packet["destination"] != EVERYONE:

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -51,6 +50,33 @@ def airtime_ns(packet_bytes: float, bitrate_bps: float) -> int:
 class PacketRadio:
     """Yield `send`, `receive` and `next_packet`. It hears only its own channel, and not while it sends."""
 
+    # So that a misspelt setting is an error, and not a new attribute that changes nothing.
+    __slots__ = (
+        *(
+            "env",
+            "agent",
+            "agents",
+            "channels",
+            "inbox",
+            "on_air",
+            "_driver",
+            "_settings",
+            "_key",
+            "_waiting",
+        ),
+        *(
+            "_node",
+            "_radio",
+            "_random",
+            "_channel",
+            "_tx_power_dbm",
+            "_power_scale",
+            "_sending",
+            "_receiving",
+        ),
+        *("_awaiting_packet", "_head", "_retired", "_accounted", "_last_overflows"),
+    )
+
     def __init__(
         self, driver: NetworkDriver, settings: RadioSettings, agent: int, key: int, waiting: set[int]
     ) -> None:
@@ -67,6 +93,7 @@ class PacketRadio:
         self._receiving: deque[Event] = deque()
         self._awaiting_packet: Event | None = None
         self._head: Packet | None = None
+        self._random: np.random.Generator | None = None
         self._retired = False
         self.on_air: tuple[Any, int] = None, 0  # the last frame's payload and channel
         self._accounted = int(
@@ -74,10 +101,11 @@ class PacketRadio:
         )  # frames that were taken, or came before this radio
         self._last_overflows: int | None = None
 
-    @cached_property
+    @property
     def random(self) -> np.random.Generator:
         """This node's own, fixed by the seed and the replication."""
-        return generator(self._key)
+        self._random = self._random or generator(self._key)
+        return self._random
 
     @property
     def position_m(self) -> tuple[float, ...]:

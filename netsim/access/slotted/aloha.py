@@ -41,14 +41,14 @@ class SlottedAlohaSettings(SlottedAccess):
 
     protocol: Literal["slotted_aloha"]
     probability: Probability | None = setting(
-        None, "By default the best under `collision`: channels / agents."
+        None, "By default the best under `collision`: channels / contending agents."
     )
 
     def chance(self, sizes: Sizes) -> float:
-        return min(sizes.channels / sizes.agents, 1.0) if self.probability is None else self.probability
+        return min(sizes.channels / sizes.contenders, 1.0) if self.probability is None else self.probability
 
     def least_load(self, sizes: Sizes) -> float:
-        return sizes.agents * self.chance(sizes)
+        return sizes.contenders * self.chance(sizes)
 
     def build(self, sizes: Sizes) -> SlottedAloha:
         return SlottedAloha(self.chance(sizes), self.chance(sizes))

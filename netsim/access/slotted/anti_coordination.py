@@ -119,7 +119,7 @@ class AntiCoordinationSettings(SignaledAccess):
         return not isinstance(self.backoff, WorstAgentLast)
 
     def least_load(self, sizes: Sizes) -> float:
-        return min(sizes.agents, sizes.channels)
+        return min(sizes.contenders, sizes.channels)
 
     def build(self, sizes: Sizes) -> AntiCoordination:
         spared = np.zeros(sizes.channels * (not self.is_distributed), np.int32)

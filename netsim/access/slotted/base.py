@@ -63,6 +63,7 @@ class Sizes(NamedTuple):
     agents: int
     channels: int
     signal_values: int
+    contenders: int  # the agents, less those that never have a packet, such as a sink
 
 
 class SlottedAccess(Settings):
@@ -112,4 +113,4 @@ class SignaledAccess(SlottedAccess):
         return self.signal.build()
 
     def least_load(self, sizes: Sizes) -> float:
-        return min(sizes.agents / sizes.signal_values, sizes.channels) / 2
+        return min(sizes.contenders / sizes.signal_values, sizes.channels) / 2

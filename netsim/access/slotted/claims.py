@@ -29,6 +29,7 @@ class Claims(NamedTuple):
     """All agents watch all channels. One is claimed from a success on it until a visit finds it silent."""
 
     one_pair: bool
+    players: int  # that the equilibrium is for
     probability: float  # of access; NaN to play the equilibrium
     probabilities: Floats  # of the equilibrium, by [state, claimed channels]
     successors: Ints
@@ -67,7 +68,7 @@ class Claims(NamedTuple):
                 here["claimed"],
                 board.now[0]["present"] - here["owned"],
             )
-        if contenders > 0 and contenders + claimed == len(board.agents):
+        if contenders > 0 and contenders + claimed == self.players:
             return float(self.probabilities[state, here["claimed"]])
         # Cheats or changes have led where the equilibrium never does: aim at one sender per channel.
         return float((len(self.heard) - here["claimed"]) / max(contenders, 1))
@@ -117,13 +118,14 @@ class Claims(NamedTuple):
 
 
 def _new_claims(sizes: Sizes, one_pair: bool, play: float | Solution) -> Claims:
-    agents, channels, values = sizes
+    agents, channels, values, contenders = sizes
     if isinstance(play, Solution):
         probability, probabilities, successors = math.nan, play.probabilities, play.states.successors
     else:
         probability, probabilities, successors = play, np.zeros((0, 0)), np.zeros((0, 0), np.int64)
     return Claims(
         one_pair=one_pair,
+        players=contenders,
         probability=probability,
         probabilities=probabilities,
         successors=successors,
@@ -132,7 +134,7 @@ def _new_claims(sizes: Sizes, one_pair: bool, play: float | Solution) -> Claims:
         by_signal=np.zeros(values, _VALUE),
         pairs_owned=np.zeros(agents, np.int32),
         heard=np.zeros(channels, np.int32),
-        market=np.array([(0, 0, agents)], _MARKET),
+        market=np.array([(0, 0, contenders)], _MARKET),
     )
 
 
@@ -164,7 +166,7 @@ class ConventionSettings(SignaledAccess, RationalAccess):
             raise InputError(
                 'access.signal.model: the equilibrium is for "random"; use that, or protocol = "simplified"'
             )
-        return solve_convention(*sizes, payoff, self.one_pair)
+        return solve_convention(sizes.contenders, sizes.channels, sizes.signal_values, payoff, self.one_pair)
 
     def builder(self, sizes: Sizes, payoff: PayoffSettings) -> Callable[[], Claims]:
         return partial(_new_claims, sizes, self.one_pair, self.solve(sizes, payoff))

@@ -18,7 +18,7 @@ class FolkSettings(RationalAccess):
     protocol: Literal["folk"]
 
     def builder(self, sizes: Sizes, payoff: PayoffSettings) -> Callable[[], SlottedAloha]:
-        game = OneRound(sizes.agents, sizes.channels, payoff)
+        game = OneRound(sizes.contenders, sizes.channels, payoff)
         if not game.sustains_folk:
             warnings.warn(
                 f"payoff.discount: below {game.least_folk_discount:.6g}, the folk strategy is no equilibrium",

@@ -47,6 +47,7 @@ class SlotDesign:
 
     access: SlottedAccess
     agents: int
+    contenders: int
     channels: int
     slot_ns: int
     end_ns: int
@@ -59,7 +60,7 @@ class SlotDesign:
 
     def __post_init__(self) -> None:
         self.signal = self.access.build_signal()
-        self.sizes = Sizes(self.agents, self.channels, self.signal.values)
+        self.sizes = Sizes(self.agents, self.channels, self.signal.values, max(self.contenders, 1))
         if self.signal.values * max(self.agents, self.channels) > MAX_STRATEGY_ENTRIES:
             raise InputError(
                 f"access.signal: values × agents, or × channels, is past the limit of {MAX_STRATEGY_ENTRIES:,}"
@@ -75,7 +76,7 @@ class SlotDesign:
         self.has_shortcut = (
             plain and isinstance(self.access, AntiCoordinationSettings) and self.access.is_distributed
         )
-        self.quota = self.enforcement.quota(*self.sizes) if self.enforcement else Quota()
+        self.quota = self.enforcement.quota(*self.sizes[:3]) if self.enforcement else Quota()
         self.new_rules = self.access.builder(self.sizes, self.payoff or DEFAULT_PAYOFF)
         self.transmission_kind = EventKind(
             "transmission",
@@ -112,7 +113,7 @@ class SlotPlay:
     ) -> None:
         self.design, self._env, self._log, self._stream = design, env, log, stream
         self.present = present.copy()
-        agents, channels, values = design.sizes
+        agents, channels, values, _ = design.sizes
         air, by_agent = empty_air(agents, channels), np.zeros((2, agents), np.uint32)
         strategies = no_strategies(values, agents, channels, log.buffer(STRATEGY, max(agents, values)))
         skips = may_skip and design.has_shortcut and not log.kinds

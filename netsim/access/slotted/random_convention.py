@@ -54,9 +54,9 @@ class RandomConventionSettings(SignaledAccess):
 
     protocol: Literal["random_convention"]
     probability: Probability | None = setting(
-        None, "Of transmitting in random play. By default channels / agents."
+        None, "Of transmitting in random play. By default channels / contending agents."
     )
 
     def build(self, sizes: Sizes) -> RandomConvention:
-        probability = sizes.channels / sizes.agents if self.probability is None else self.probability
+        probability = sizes.channels / sizes.contenders if self.probability is None else self.probability
         return RandomConvention(probability, np.zeros(1, np.bool_))

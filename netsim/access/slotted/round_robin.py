@@ -36,7 +36,7 @@ class RoundRobinSettings(SlottedAccess):
     protocol: Literal["round_robin"]
 
     def least_load(self, sizes: Sizes) -> float:
-        return min(sizes.agents, sizes.channels)
+        return min(sizes.contenders, sizes.channels)
 
     def build(self, sizes: Sizes) -> RoundRobin:
         return RoundRobin()

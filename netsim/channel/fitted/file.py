@@ -11,11 +11,10 @@ from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.shadowing import ShadowingSettings
 from netsim.core.errors import InputError, located
 from netsim.core.files import InputFile, check_size, read_text
-from netsim.core.settings import Positive, Settings
+from netsim.core.settings import Coordinate, Positive, Settings
 
 FORMAT_VERSION = 1
 MAX_FILE_MB = 200
-_Meters = Annotated[float, Field(ge=-1e9, le=1e9)]
 _Length = Annotated[float, Field(ge=0, le=1e9)]
 
 
@@ -23,9 +22,9 @@ class MeasuredRadio(Settings):
     """A fixed radio, and its sites as columns, in random order."""
 
     name: str
-    position_m: list[_Meters] = Field(min_length=3, max_length=3)
-    x_m: list[_Meters] = Field(min_length=1)
-    y_m: list[_Meters]
+    position_m: list[Coordinate] = Field(min_length=3, max_length=3)
+    x_m: list[Coordinate] = Field(min_length=1)
+    y_m: list[Coordinate]
     radius_m: list[_Length]
     gap_m: list[_Length]
     readings: list[Positive]

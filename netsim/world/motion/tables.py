@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netsim.core.arrays import Floats
+from netsim.core.arrays import Floats, Ints
 from netsim.core.errors import InputError
 from netsim.core.settings import Settings, setting
 
@@ -37,28 +37,45 @@ def parse_tum(text: str) -> Floats:
     from netsim.core.tables import SPACES, Header
 
     places = {role: place for place, role in enumerate(("time", *_TUM_COLUMNS[1:]))}
-    _, found = _read(re.sub(r"#.*", "", text), Header(0, SPACES, list(_TUM_COLUMNS)), places)
+    _, found, _ = _read(re.sub(r"#.*", "", text), Header(0, SPACES, list(_TUM_COLUMNS)), places)
     return np.column_stack([np.zeros(len(found)), found.iloc[:, :4]])
 
 
 def parse_csv(text: str, columns: TraceColumns, height_m: float) -> Floats:
     """Rows of agent, time, x, y and z."""
-    agents, found = _read(text, *_find_header(text, columns))
+    agents, found, unused = _read(text, *_find_header(text, columns))
     knots = np.column_stack(
         [agents, found["time"], found["x"], found["y"], found.get("z", np.full(len(found), height_m))]
     )
     if not columns.agent:
-        _check_agents(knots)
+        _check_agents(knots, unused)
     return knots
 
 
-def _check_agents(knots: Floats) -> None:
+def _check_agents(knots: Floats, unused: Any) -> None:
     """The usual names can miss the agent's column, or take a row's number for it."""
     agents, instants = (len(np.unique(knots[:, column])) for column in (0, 1))
     if agents == 1 and instants < 0.75 * len(knots) - 1:
         raise InputError("many rows share a time; if there are several agents, set motion.columns.agent")
     if agents == len(knots) and instants > 1:
         raise InputError("each row has its own agent; if that column only numbers the rows, rename it")
+    for name, column in unused.items() if agents == 1 else ():
+        if _untangles(knots, column.factorize()[0]):
+            mend = "if it names the agents, set motion.columns.agent; if not, delete it"
+            raise InputError(f"positions jump to and fro with the column {name!r}; {mend}")
+
+
+def _untangles(knots: Floats, labels: Ints) -> bool:
+    """Whether rows of several labels take turns, and each label's rows lie much closer than the rows in turn."""
+    groups = len(np.unique(labels))
+    if not 1 < groups <= len(knots) / 2:
+        return False
+    in_turn, by_label = np.argsort(knots[:, 1], kind="stable"), np.lexsort((knots[:, 1], labels))
+    steps_m, own_steps_m = (
+        np.linalg.norm(np.diff(knots[rows, 2:], axis=0), axis=1) for rows in (in_turn, by_label)
+    )
+    take_turns = np.count_nonzero(np.diff(labels[in_turn])) >= 1.5 * groups
+    return bool(take_turns and own_steps_m[np.diff(labels[by_label]) == 0].mean() < steps_m.mean() / 3)
 
 
 def _plain(name: str) -> str:
@@ -95,31 +112,32 @@ def _find_header(text: str, columns: TraceColumns) -> tuple["Header", dict[str, 
     )
 
 
-def _read(text: str, header: "Header", places: dict[str, int]) -> tuple[Floats, Any]:
-    """Each row's agent, and a table of numbers with a column for each other role."""
+def _read(text: str, header: "Header", places: dict[str, int]) -> tuple[Floats, Any, Any]:
+    """Each row's agent, a table of numbers with a column for each other role, and the columns with no role."""
     from netsim.core.tables import as_numbers, refuse, rows_below
 
-    def read(dtype: Any) -> Any:
-        table = rows_below(text, header, dtype)[list(places.values())].set_axis(list(places), axis=1)
+    def by_role(rows: Any) -> Any:
+        table = rows[list(places.values())].set_axis(list(places), axis=1)
         table.attrs = {"names": {role: header.names[place].strip() for role, place in places.items()}}
         return table
 
     units = {role: "s" if role == "time" else "m" for role in places if role != "agent"}
-    table = read(None)
+    rows = rows_below(text, header)
+    table, unused = by_role(rows), rows.drop(columns=list(places.values()))
     agents = np.zeros(len(table))
     if "agent" in places:
         refuse(table, "agent", table["agent"].isna(), "names no agent; fill it in, or delete the row")
         # As floats, SUMO's vehicles 0.1 and 0.10 would be one, and so would two long serial numbers.
         ids = table["agent"]
         are_names = ids.dtype.kind == "f" and ((ids % 1 != 0) | (ids.abs() >= 2**53)).any()
-        agents = _agent_numbers(read(str) if are_names else table)
+        agents = _agent_numbers(by_role(rows_below(text, header, str)) if are_names else table)
     if any(table[role].dtype.kind not in "fiu" for role in units):
-        table = read(str)  # beside decimal commas, a point could mark thousands
+        table = by_role(rows_below(text, header, str))  # beside decimal commas, a point could mark thousands
     numbers = as_numbers(table, units)
     for role in units:
         why = "is not a number within ±1e10; give seconds and meters, or delete the row"
         refuse(table, role, ~(numbers[role].abs() <= 1e10), why)
-    return agents, numbers
+    return agents, numbers, unused.rename(columns=lambda place: header.names[place].strip())
 
 
 def _agent_numbers(table: Any) -> Floats:

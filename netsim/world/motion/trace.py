@@ -9,7 +9,7 @@ from pydantic import Field
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, ModelWarning, located
-from netsim.core.files import InputFile, check_size, read_text
+from netsim.core.files import MAX_FILE_MB, InputFile, check_size, read_text
 from netsim.core.settings import MAX_TIME_S, Position, setting
 from netsim.world.floor_plan import FloorPlan, is_free
 from netsim.world.motion.base import FixedMotion, Motion, MotionModel, check_knots
@@ -19,7 +19,6 @@ from netsim.world.placement import with_heights
 from netsim.world.settings import AgentSettings
 from netsim.world.tracks import make_tracks
 
-MAX_FILE_MB = 500
 _LEAST_DATE_S = 1e8  # later times are seconds since 1970
 
 
