@@ -7,6 +7,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Int32s = NDArray[np.int32]
 Indices = NDArray[np.uint32]  # unsigned, so that indexing needs no test for a negative number
+Int8s = NDArray[np.int8]
 Words = NDArray[np.uint64]
 Bools = NDArray[np.bool_]
 Records = NDArray[np.void]

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats, Int32s, Ints, Words
+from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints, Records, Words
 from netsim.core.errors import InputError
 from netsim.core.files import InputFile
 from netsim.core.jit import kernel, rules
@@ -29,6 +29,7 @@ from netsim.world.grid import in_sight
 MAX_RADIUS_CELLS = 250
 MAX_PADDED_CELLS = 50_000_000  # a long, thin world is mostly margin
 MAX_SIGHT_BYTES = 4 * 2**30
+_CHANGE = np.dtype([("x", "i8"), ("y", "i8"), ("cells", "u8")], align=True)
 
 
 @rules
@@ -41,13 +42,14 @@ class Coverage(NamedTuple):
     disks: Words
     views: Words  # like `disks`; with walls, one per action, traced when first needed
     traced: Bools
-    free_pixels: Bools
+    clearance: Int8s
     pixels_per_cell: float
     worth: Words  # the cells with any weight
     weights: Floats  # [row, column]; empty if they are all 1
     reach: Words  # disks that hold every robot whose view can touch a move
     occupancy: Occupancy
     covered: Words  # as `potential_at` last found it
+    changes: Records  # scratch
 
     def view_tile(self, action: int, tile_x: int, tile_y: int) -> Any:
         """The cells of one tile that are near and in sight from an action's cell."""
@@ -79,7 +81,7 @@ class Coverage(NamedTuple):
         return total
 
     def look_from(self, action: int) -> None:
-        if self.free_pixels.size and not self.traced[action]:
+        if self.clearance.size and not self.traced[action]:
             x, y = self.places[action, 0], self.places[action, 1]
             disk = self.disks[place_in_tile(x, y)]
             _trace(
@@ -89,19 +91,32 @@ class Coverage(NamedTuple):
                 y,
                 self.radius,
                 self.margin,
-                self.free_pixels,
+                self.clearance,
                 self.pixels_per_cell,
             )
             self.traced[action] = True
 
-    def touches_move(self, action: int, trial: int, seen_from: int) -> bool:
-        """Whether the view from `seen_from` holds a cell that the move gains or loses."""
+    def note_change(self, action: int, trial: int) -> int:
+        """List in `changes` the tiles in which the move gains or loses a cell, and return their number."""
         left, right, bottom, top = self.tiles_around(action, trial)
-        shared = np.uint64(0)
+        count = 0
         for tile_y in range(bottom, top):
             for tile_x in range(left, right):
+                change = self.changes[count]
                 changed = self.view_tile(action, tile_x, tile_y) ^ self.view_tile(trial, tile_x, tile_y)
-                shared |= changed & self.worth[tile_y, tile_x] & self.view_tile(seen_from, tile_x, tile_y)
+                change["x"], change["y"], change["cells"] = (
+                    tile_x,
+                    tile_y,
+                    changed & self.worth[tile_y, tile_x],
+                )
+                count += change["cells"] != 0
+        return count
+
+    def sees_change(self, changes: int, seen_from: int) -> bool:
+        shared = np.uint64(0)
+        for index in range(changes):
+            change = self.changes[index]
+            shared |= change["cells"] & self.view_tile(seen_from, change["x"], change["y"])
         return bool(shared)
 
     def place(self, agent: int, action: int) -> None:
@@ -121,7 +136,7 @@ class Coverage(NamedTuple):
         self.look_from(trial)
         x, y = self.places[action, 0], self.places[action, 1]
         left, bottom = (x - self.margin + 8) >> 3, (y - self.margin + 8) >> 3
-        count = 0
+        count, changes = 0, self.note_change(action, trial)
         for row in range(self.reach.shape[1]):
             for column in range(self.reach.shape[2]):
                 near = (
@@ -135,7 +150,7 @@ class Coverage(NamedTuple):
                     while other >= 0:
                         if other != agent:
                             found[count] = other
-                            count += self.touches_move(action, trial, actions[other])
+                            count += self.sees_change(changes, actions[other])
                         other = self.occupancy.following[other]
         return count
 
@@ -148,12 +163,14 @@ class Coverage(NamedTuple):
         gained = lost = 0.0
         for tile_y in range(bottom, top):
             for tile_x in range(left, right):
-                open_cells = self.worth[tile_y, tile_x]
-                for place in range(heard_count):
-                    open_cells &= ~self.view_tile(actions[heard[place]], tile_x, tile_y)
                 here, there = self.view_tile(action, tile_x, tile_y), self.view_tile(trial, tile_x, tile_y)
-                gained += self.weight_of(open_cells & there & ~here, tile_x, tile_y)
-                lost += self.weight_of(open_cells & here & ~there, tile_x, tile_y)
+                open_cells = self.worth[tile_y, tile_x] & (here ^ there)
+                for place in range(heard_count):
+                    if not open_cells:
+                        break
+                    open_cells &= ~self.view_tile(actions[heard[place]], tile_x, tile_y)
+                gained += self.weight_of(open_cells & there, tile_x, tile_y)
+                lost += self.weight_of(open_cells & here, tile_x, tile_y)
         return difference(gained, lost)
 
     def potential_at(self, actions: Ints) -> float:
@@ -182,7 +199,7 @@ def _trace(
     y: int,
     radius: int,
     margin: int,
-    free_pixels: Bools,
+    clearance: Int8s,
     pixels_per_cell: float,
 ) -> None:
     left, bottom = (x - radius) >> 3, (y - radius) >> 3
@@ -192,9 +209,7 @@ def _trace(
             while near:
                 to_x, to_y = cell_of(left + column, bottom + row, near)
                 near = drop_lowest(near)
-                if in_sight(
-                    free_pixels, pixels_per_cell, x - margin, y - margin, to_x - margin, to_y - margin
-                ):
+                if in_sight(clearance, pixels_per_cell, x - margin, y - margin, to_x - margin, to_y - margin):
                     view[row, column] |= bit_of(to_x, to_y)
 
 
@@ -259,13 +274,14 @@ class CoverageModel(CellGameModel):
             disks=disks,
             views=views,
             traced=np.zeros(len(views), np.bool_),
-            free_pixels=grid.plan.free,
+            clearance=grid.plan.clearance,
             pixels_per_cell=grid.pixels_per_cell,
             worth=pack(weights > 0),
             weights=np.zeros((0, 0)) if settings.importance is None else weights,
             reach=disk_tiles(reach),
             occupancy=empty_occupancy((0, 0), 0),
             covered=np.zeros((0, 0), np.uint64),
+            changes=np.zeros((disks.shape[1] + 1) ** 2, _CHANGE),
         )
 
     def new_rules(self) -> GameRules:
@@ -273,7 +289,9 @@ class CoverageModel(CellGameModel):
 
     def new_coverage(self) -> Coverage:
         occupancy = empty_occupancy(self._shape, self.agent_count)
-        return self._rules._replace(occupancy=occupancy, covered=np.zeros_like(occupancy.tiles))
+        return self._rules._replace(
+            occupancy=occupancy, covered=np.zeros_like(occupancy.tiles), changes=self._rules.changes.copy()
+        )
 
     def final_tables(self, rules: GameRules, actions: Ints) -> dict[str, dict[str, Any]]:
         assert isinstance(rules, Coverage)

@@ -14,6 +14,7 @@ from netsim.channel.channel import as_points
 from netsim.core.arrays import Floats, Ints
 from netsim.core.errors import InputError, ModelWarning
 from netsim.core.files import PythonObject
+from netsim.core.jit import kernel
 from netsim.core.numerics import difference
 from netsim.core.settings import setting
 from netsim.games.base import GameContext, GameModel, GameTable, NamedGameModel, least_maximum
@@ -23,6 +24,7 @@ from netsim.games.potential import derive_potential, potential_mismatch
 
 # Python is slow to call, so a run lists fewer profiles than for a built-in game.
 _MAX_LISTED_PROFILES = 20_000
+_list_others = kernel(list_others)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class PythonGame(GameModel):
         pass
 
     def find_relevant(self, actions: Ints, agent: int, trial: int, found: Ints) -> int:
-        return list_others(agent, len(actions), found)
+        return _list_others(agent, len(actions), found)
 
     def utility_gain(self, actions: Ints, agent: int, trial: int, heard: Ints, heard_count: int) -> float:
         labels, numbers = self._labels, actions.tolist()

@@ -8,14 +8,14 @@ import numpy as np
 from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Floats, Int32s, Ints, Point, Records
 from netsim.core.jit import rules
-from netsim.core.numerics import from_db, logistic
+from netsim.core.numerics import logistic
 from netsim.core.streams import uniform
 from netsim.spectrum.places import Places
+from netsim.spectrum.powers import kept_mean_mw, power_table
 from netsim.spectrum.reach import Reach
 
 _LINK = np.dtype([("node", "i4"), ("chance", "f4"), ("mean_mw", "f8")])
 _MOST_KEPT_LINKS = 2**25
-_MOST_NODES_IN_TABLE = 4000
 
 
 @rules
@@ -28,19 +28,13 @@ class Audience(NamedTuple):
     keeps_links: bool  # nodes stand still, so each sender's links are worked out once
     links: Records
     link_ranges: Ints  # [sender]: start and end in `links`, or −1; the last row's end is the number in use
-    known_mw: Floats  # [lower node, higher node], 0 until first needed; empty unless few nodes stand still
+    known_mw: Floats  # [lower node, higher node], of nodes that stand still
     # The result of `find`
     nodes: Int32s
     means_mw: Floats
 
     def mean_mw(self, sender: int, source: Point, node: int, at: Point) -> float:
-        low, high = min(sender, node), max(sender, node)
-        mean_mw = self.known_mw[low, high] if self.known_mw.size else 0.0
-        if mean_mw == 0:
-            mean_mw = from_db(self.channel.mean_power_dbm(source, at))
-            if self.known_mw.size:
-                self.known_mw[low, high] = mean_mw
-        return float(mean_mw)
+        return kept_mean_mw(self.known_mw, min(sender, node), max(sender, node), self.channel, source, at)
 
     def find(self, sender: int, at: Point, now_ns: int, key: int, power_scale: float) -> int:
         """Everyone whose mean power clears the threshold or whose fade may, and perhaps others."""
@@ -90,7 +84,7 @@ def make_audience(channel: Propagation, places: Places, reach: Reach, keeps_link
     ranges = np.full((count + 1, 2), -1)
     ranges[-1] = 0
     links = np.empty(keeps_links * min(count * min(count + 2, 256), _MOST_KEPT_LINKS), _LINK)
-    known_mw = np.zeros((count * (keeps_links and count <= _MOST_NODES_IN_TABLE), count))
+    known_mw = power_table(count * keeps_links, count)
     found = np.zeros(count + 1, np.int32), np.zeros(count + 1)
     return Audience(channel, places, reach, keeps_links, links, ranges, known_mw, *found)
 

@@ -10,13 +10,11 @@ from netsim.channel.settings import NO_CHANNEL
 from netsim.core.arrays import Floats, Int32s
 from netsim.core.errors import InputError
 from netsim.core.jit import rules
-from netsim.core.numerics import from_db
 from netsim.core.streams import branch, uniform, uniforms
+from netsim.spectrum.powers import kept_mean_mw, power_table
 from netsim.spectrum.reception import Receiver, receiver_of
 from netsim.spectrum.settings import SpectrumSettings
 from netsim.world.placement import with_heights
-
-_MOST_KEPT_POWERS = 20_000_000
 
 
 @rules
@@ -26,7 +24,7 @@ class SlotLinks(NamedTuple):
     channel: Propagation
     receiver: Receiver
     positions_m: Floats
-    known_mw: Floats  # [ear, agent] mean powers, 0 until first needed; empty if there are too many
+    known_mw: Floats  # [ear, agent]
     first: Int32s  # by channel, this slot's list of transmitters
     following: Int32s
 
@@ -35,13 +33,8 @@ class SlotLinks(NamedTuple):
 
     def faded_mw(self, agent: int, ear: int, key: int) -> float:
         """With one fade per slot, transmitter and ear."""
-        mean_mw = self.known_mw[ear, agent] if self.known_mw.size else 0.0
-        if mean_mw == 0:
-            mean_mw = from_db(
-                self.channel.mean_power_dbm(point(self.positions_m, agent), point(self.positions_m, ear))
-            )
-            if self.known_mw.size:
-                self.known_mw[ear, agent] = mean_mw
+        ends = point(self.positions_m, agent), point(self.positions_m, ear)
+        mean_mw = kept_mean_mw(self.known_mw, ear, agent, self.channel, ends[0], ends[1])
         receiver = ear - len(self.following)
         address = 2 * ear if receiver < 0 else 2 * receiver + 1  # the same however many agents there are
         return float(mean_mw * self.channel.fading.power_gain(uniform(branch(key, agent), address)))
@@ -93,6 +86,5 @@ def slot_links(
             'spectrum: slots under "sinr" need base_station_m, receivers_m or receiver_distance_m'
         )
     positions_m = np.concatenate([agents_m, receivers_m])
-    kept = (len(positions_m), count) if len(positions_m) * count <= _MOST_KEPT_POWERS else (0, 0)
     lists = np.zeros(spectrum.channels, np.int32), np.zeros(count, np.int32)
-    return SlotLinks(channel, receiver_of(radio), positions_m, np.zeros(kept), *lists)
+    return SlotLinks(channel, receiver_of(radio), positions_m, power_table(len(positions_m), count), *lists)

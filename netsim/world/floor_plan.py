@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats
+from netsim.core.arrays import Bools, Floats, Int8s
 from netsim.core.jit import rule, rules
 
 # In pixels. A point on a border belongs to the pixel above it, whichever way rounding went.
@@ -18,6 +18,9 @@ class FloorPlan(NamedTuple):
     """A rectangle, with its lower left corner at the origin and turned about it by the yaw."""
 
     free: Bools  # [row, column] with row 0 at the bottom; empty in an open world
+    clearance: (
+        Int8s  # likewise: a chess king's steps to the nearest pixel of the other kind; negative in walls
+    )
     pixel_m: float
     width_m: float
     height_m: float
@@ -36,11 +39,29 @@ class FloorPlan(NamedTuple):
         ax, ay = self.to_local(ax_m, ay_m)
         bx, by = self.to_local(bx_m, by_m)
         scale = 1 / self.pixel_m
-        return count_walls(self.free, ax * scale, ay * scale, bx * scale, by * scale, self.free.size)
+        return count_walls(self.clearance, ax * scale, ay * scale, bx * scale, by * scale, self.free.size)
 
 
 def open_rectangle(width_m: float, height_m: float) -> FloorPlan:
-    return FloorPlan(np.ones((0, 0), np.bool_), 1.0, float(width_m), float(height_m))
+    return FloorPlan(
+        np.ones((0, 0), np.bool_), np.ones((0, 0), np.int8), 1.0, float(width_m), float(height_m)
+    )
+
+
+def walled_plan(
+    free: Bools, pixel_m: float, x_m: float = 0.0, y_m: float = 0.0, yaw: float = 0.0
+) -> FloorPlan:
+    from scipy import ndimage
+
+    # Without any pixel of the other kind the distances are −1, and single steps are taken.
+    to_wall, to_floor = (
+        abs(ndimage.distance_transform_cdt(own)).clip(max=127).astype(np.int8) for own in (free, ~free)
+    )
+    clearance = np.ascontiguousarray(to_wall - to_floor)
+    height_m, width_m = (pixels * pixel_m for pixels in free.shape)
+    return FloorPlan(
+        free.copy(), clearance, pixel_m, width_m, height_m, x_m, y_m, math.cos(yaw), math.sin(yaw)
+    )
 
 
 def to_world(plan: FloorPlan, local_m: Floats) -> Floats:
@@ -78,17 +99,17 @@ def _inside(start: float, span: float, size: int) -> tuple[float, float]:
 
 
 @rule
-def count_walls(free: Bools, ax: float, ay: float, bx: float, by: float, most: int) -> int:
+def count_walls(clearance: Int8s, ax: float, ay: float, bx: float, by: float, most: int) -> int:
     """Walls on the line between two points given in pixels, counted up to `most`."""
     if (bx, by) < (ax, ay):  # always walked one way, so that both directions agree
         ax, ay, bx, by = bx, by, ax, ay
     span_x, span_y = bx - ax, by - ay
     ax, ay = ax + BORDER, ay + BORDER
-    rows, columns = free.shape
+    rows, columns = clearance.shape
     enter_x, leave_x = _inside(ax, span_x, columns)
     enter_y, leave_y = _inside(ay, span_y, rows)
     enter, leave = max(0.0, enter_x, enter_y), min(1.0, leave_x, leave_y)
-    if not (enter <= leave and free.size):
+    if not (enter <= leave and clearance.size):
         return 0
     x, end_x = _pixel(ax + enter * span_x, columns), _pixel(ax + leave * span_x, columns)
     y, end_y = _pixel(ay + enter * span_y, rows), _pixel(ay + leave * span_y, rows)
@@ -98,15 +119,26 @@ def count_walls(free: Bools, ax: float, ay: float, bx: float, by: float, most: i
     # Negative when the line meets the pixel's right border before its top or bottom one.
     lead = int((x + 1 - ax) * rise - abs(y + (step_y > 0) - ay) * run)
     corner = int(4 * BORDER * _ONE)
-    in_wall = not free[y, x]
+    in_wall = clearance[y, x] < 0
     walls = int(in_wall)
     while ((x != end_x) | (y != end_y)) & (walls < most):
+        stride, left_x, left_y = abs(int(clearance[y, x])) - 2, end_x - x, (end_y - y) * step_y
+        if stride > 1 and min(left_x, left_y) >= 0 and (left_x if run >= rise else left_y):
+            # Open floor or solid wall is crossed in one stride, to the very pixel that single steps would reach.
+            if run >= rise:
+                right = min(stride, left_x)
+                above = min(max(-((corner - lead - right * rise) // run), 0), left_y, right + 1)
+            else:
+                above = min(stride, left_y)
+                right = min(max(-((corner + lead - above * run) // rise), 0), left_x, above + 1)
+            x, y, lead = x + right, y + above * step_y, lead + right * rise - above * run
+            continue
         across = (y == end_y) | ((x != end_x) & (lead <= corner))
         up = (x == end_x) | ((y != end_y) & (lead >= -corner))
         to_x, to_y = x + across, y + (step_y & -int(up))
-        blocked = not free[to_y, to_x]
+        blocked = clearance[to_y, to_x] < 0
         # A diagonal wall one pixel thick has no gap at its corners.
-        pinched = not (free[y, to_x] | free[to_y, x])
+        pinched = (clearance[y, to_x] & clearance[to_y, x]) < 0
         walls += (blocked | pinched) & (not in_wall)
         lead += (rise & -int(across)) - (run & -int(up))
         x, y, in_wall = to_x, to_y, blocked

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats, Int32s, Ints
+from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel
 from netsim.world.floor_plan import BORDER, FloorPlan, count_walls, local_positions, to_world
@@ -48,7 +48,7 @@ class Grid:
     @cached_property
     def neighbors(self) -> Int32s:
         """[cell, direction]: the cell that a step leads to, or −1 where a wall or the edge is in the way."""
-        return _neighbors(self.free, self.plan.free, self.pixels_per_cell)
+        return _neighbors(self.free, self.plan.clearance, self.pixels_per_cell)
 
     @cached_property
     def regions(self) -> Ints:
@@ -81,7 +81,7 @@ class Grid:
 
 
 @kernel
-def _neighbors(free: Bools, free_pixels: Bools, pixels_per_cell: float) -> Int32s:
+def _neighbors(free: Bools, clearance: Int8s, pixels_per_cell: float) -> Int32s:
     rows, columns = free.shape
     neighbors = np.full((rows * columns, len(_STEPS)), -1, np.int32)
     for cell in range(rows * columns):
@@ -89,17 +89,17 @@ def _neighbors(free: Bools, free_pixels: Bools, pixels_per_cell: float) -> Int32
         for direction in range(len(_STEPS)):
             to_x, to_y = x + _STEPS[direction][0], y + _STEPS[direction][1]
             inside = 0 <= to_x < columns and 0 <= to_y < rows
-            if inside and free[y, x] and in_sight(free_pixels, pixels_per_cell, x, y, to_x, to_y):
+            if inside and free[y, x] and in_sight(clearance, pixels_per_cell, x, y, to_x, to_y):
                 neighbors[cell, direction] = to_y * columns + to_x
     return neighbors
 
 
 @kernel
-def in_sight(free_pixels: Bools, pixels_per_cell: float, x: int, y: int, to_x: int, to_y: int) -> bool:
+def in_sight(clearance: Int8s, pixels_per_cell: float, x: int, y: int, to_x: int, to_y: int) -> bool:
     """Whether every pixel between the centers of two cells is free."""
-    if not free_pixels.size:
+    if not clearance.size:
         return True
     size = pixels_per_cell
     return not count_walls(
-        free_pixels, (x + 0.5) * size, (y + 0.5) * size, (to_x + 0.5) * size, (to_y + 0.5) * size, 1
+        clearance, (x + 0.5) * size, (y + 0.5) * size, (to_x + 0.5) * size, (to_y + 0.5) * size, 1
     )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats, Int32s, Ints
+from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints
 from netsim.core.jit import kernel, rule, rules
 from netsim.core.streams import uniforms
 from netsim.world.floor_plan import BORDER, FloorPlan, count_walls, local_positions
@@ -20,7 +20,7 @@ _HUBS = 512
 class Roadmap(NamedTuple):
     """Of one connected free region. Lengths are in pixels, which are numbered row · columns + column."""
 
-    free: Bools  # empty in an open world
+    clearance: Int8s  # empty in an open world
     pixels: Ints  # those of the region
     hub_of: Int32s
     toward_hub: Int32s  # the next pixel
@@ -33,8 +33,8 @@ class Roadmap(NamedTuple):
     def find_way(self, x: float, y: float, to_x: float, to_y: float) -> int:
         """Write the points at which to turn, then the goal, into `turns`. Return their number."""
         count, place, length = 0, -1, 0
-        columns = self.free.shape[1]
-        while count_walls(self.free, x, y, to_x, to_y, 1):
+        columns = self.clearance.shape[1]
+        while count_walls(self.clearance, x, y, to_x, to_y, 1):
             if not length:
                 length = self.list_pixels(self.pixel_at(x, y), self.pixel_at(to_x, to_y))
             if place == length - 1:
@@ -44,7 +44,7 @@ class Roadmap(NamedTuple):
             while stride > 1:
                 stride = (stride + 1) >> 1
                 row, column = divmod(self.chain[min(place + stride, length - 1)], columns)
-                if not count_walls(self.free, x, y, column + 0.5, row + 0.5, 1):
+                if not count_walls(self.clearance, x, y, column + 0.5, row + 0.5, 1):
                     place = min(place + stride, length - 1)
             row, column = divmod(self.chain[place], columns)
             x, y = column + 0.5, row + 0.5
@@ -54,7 +54,7 @@ class Roadmap(NamedTuple):
         return count + 1
 
     def pixel_at(self, x: float, y: float) -> int:
-        rows, columns = self.free.shape
+        rows, columns = self.clearance.shape
         return int(min(int(y + BORDER), rows - 1) * columns + min(int(x + BORDER), columns - 1))
 
     def list_pixels(self, pixel: int, goal: int) -> int:
@@ -79,7 +79,7 @@ class Roadmap(NamedTuple):
 def open_roadmap() -> Roadmap:
     """Where there are no walls, every way is straight."""
     row, table, none = np.zeros(0, np.int32), np.zeros((0, 0), np.int32), np.zeros(0, np.int64)
-    return Roadmap(np.ones((0, 0), np.bool_), none, row, row, row, table, table, none, np.zeros((1, 2)))
+    return Roadmap(np.ones((0, 0), np.int8), none, row, row, row, table, table, none, np.zeros((1, 2)))
 
 
 def label_regions(plan: FloorPlan, positions_m: Floats) -> tuple[Int32s, Int32s]:
@@ -101,7 +101,9 @@ def build_roadmap(plan: FloorPlan, region: Bools) -> Roadmap:
     distances, next_hub = csgraph.shortest_path(steps, "D", return_predecessors=True)
     longest = int(distances.max()) + 2 * int(depth.max()) + len(hubs) + 2
     scratch = np.zeros(longest, np.int64), np.zeros((longest + 1, 2))
-    return Roadmap(plan.free, pixels, hub_of, toward_hub, depth, gates, next_hub.astype(np.int32), *scratch)
+    return Roadmap(
+        plan.clearance, pixels, hub_of, toward_hub, depth, gates, next_hub.astype(np.int32), *scratch
+    )
 
 
 @kernel

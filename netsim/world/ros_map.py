@@ -1,6 +1,5 @@
 """Floor plans in the format of ROS map_server: a YAML file that names an image."""
 
-import math
 import warnings
 from collections import Counter
 from difflib import get_close_matches
@@ -16,7 +15,7 @@ from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, located, suggest
 from netsim.core.files import InputFile, read_bytes, read_text
 from netsim.core.settings import Coordinate, Probability
-from netsim.world.floor_plan import FloorPlan
+from netsim.world.floor_plan import FloorPlan, walled_plan
 
 MAX_PIXELS = 80_000_000
 
@@ -52,11 +51,7 @@ class MapFile(InputFile):
         free = (occupancy < described.free_thresh) & (occupancy <= described.occupied_thresh)
         if not free.any():
             raise InputError(f"{self.path}: no pixel is free; check negate and free_thresh")
-        x_m, y_m, yaw = described.origin
-        height_m, width_m = (pixels * described.resolution for pixels in free.shape)
-        return FloorPlan(
-            free.copy(), described.resolution, width_m, height_m, x_m, y_m, math.cos(yaw), math.sin(yaw)
-        )
+        return walled_plan(free, described.resolution, *described.origin)
 
     def _describe(self) -> _Description:
         with located(self.path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import netsim
-from netsim.world.floor_plan import FloorPlan, is_free
+from netsim.world.floor_plan import is_free, walled_plan
 from netsim.world.grid import Grid
 from netsim.world.placement import Placement
 from netsim.world.ros_map import MapFile
@@ -68,8 +68,19 @@ def test_walls_match_a_slab_test_of_each_pixel(seed):
         if (enter := max(0, *limits[0])) < min(1, *limits[1]):
             crossed.append((enter, not free[y, x]))
     expected = (np.diff([0, *(blocked for _, blocked in sorted(crossed))]) == 1).sum()
-    plan = FloorPlan(free, 1.0, 12.0, 9.0)
+    plan = walled_plan(free, 1.0)
     assert plan.walls_between(*a, *b) == plan.walls_between(*b, *a) == expected
+
+
+@given(st.integers(0, 2**32))
+def test_long_strides_meet_the_walls_that_single_steps_do(seed):
+    rng = np.random.default_rng(seed)
+    marked = rng.random((40, 60)) > rng.choice([0, 0.005, 0.03])
+    plan = walled_plan(marked if seed % 2 else ~marked, 1.0)
+    stepped = plan._replace(clearance=np.sign(plan.clearance))
+    # Half pixels put many lines along borders and through corners.
+    for ends in (*rng.uniform(-5, 65, (20, 4)), *rng.integers(-2, 16, (40, 4)) * rng.choice([2.5, 4])):
+        assert plan.walls_between(*ends) == stepped.walls_between(*ends)
 
 
 def test_random_starts_lie_in_the_largest_region(tmp_path):

@@ -9,15 +9,13 @@ class FrameCarrier:
     """A learner with nothing to send sends filler: in silence, others would take its channel."""
 
     def __init__(self, driver: NetworkDriver, play: SlotPlay) -> None:
-        self._driver, self._strategies = driver, play.contest.board.strategies
-        self._beside = play.contest.board.air, play.present
+        self._driver = driver
+        self._beside = play.contest.board, play.present
         self._start_ns = 0
 
     def send(self) -> None:
         self._start_ns = self._driver.env.now_ns
-        self._driver.call(
-            orders.order_slot, self._strategies.are_learned(), self._start_ns, beside=self._beside
-        )
+        self._driver.call(orders.order_slot, self._start_ns, beside=self._beside)
 
     def run_through(self, time_ns: int) -> bool:
         return self._driver.run_through(time_ns)

@@ -25,7 +25,7 @@ class NetworkDriver:
         self.on_news: Callable[[], None] | None = None  # it must leave none waiting
         self._most = _EVENTS_PER_CALL if runs_ahead else 1
         self._entries: dict[Any, Callable[..., Any]] = {}
-        self._alarm = 2 * NEVER_NS  # of the earliest wake-up that is set, in the form that `set_alarm` takes
+        self._alarms = [2 * NEVER_NS]  # those that are set, the earliest last
         self._last_alarm = 2 * net.end_ns  # later ones are not set
         self._make_room()
         self.wake_at_next()
@@ -63,17 +63,18 @@ class NetworkDriver:
 
     def set_alarm(self, alarm: int) -> None:
         """For the time of the next timer, in the form that `Network.next_alarm` gives."""
-        if alarm < self._alarm and alarm <= self._last_alarm:
-            self._alarm = alarm
-            event = self.env.at(alarm // 2, NETWORK if alarm % 2 else FRAME_END)
-            event._value = alarm
-            event.callbacks.append(self._wake)
+        if alarm < self._alarms[-1] and alarm <= self._last_alarm:
+            self._alarms.append(alarm)
+            self.env.at(alarm // 2, NETWORK if alarm % 2 else FRAME_END).callbacks.append(self._wake)
 
-    def _wake(self, event: Any) -> None:
-        if (alarm := event._value) == self._alarm:
-            self._alarm = 2 * NEVER_NS
-            next_ns = min(self.env.next_event_ns(), self.net.end_ns)
-            self.set_alarm(self._run(max(next_ns, alarm // 2 + alarm % 2), next_ns, self._most))
+    def _wake(self, _event: Any) -> None:
+        env, end_ns, alarm = self.env, self.net.end_ns, self._alarms.pop()
+        next_ns = min(env.next_event_ns(), end_ns)
+        while True:
+            alarm = self._run(max(next_ns, (alarm + 1) // 2), next_ns, self._most)
+            next_ns = min(env.next_event_ns(), end_ns)
+            if self._most == 1 or alarm // 2 >= next_ns:
+                return self.set_alarm(alarm)
 
     def _run(self, before_ns: int, ends_until_ns: int, most: int) -> int:
         while (alarm := self.call(events.run_events, before_ns, ends_until_ns, most)) < 0:

@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netsim.access.packets.ledger import DELIVERED, IN_FLIGHT, Ledger
-from netsim.core.arrays import Ints, Records
+from netsim.core.arrays import Int8s, Ints, Records
 from netsim.core.errors import InputError
 from netsim.core.jit import rules
 from netsim.spectrum.frames import TOO_WEAK
@@ -17,7 +16,7 @@ _UNREACHED = -1
 
 @rules
 class Floods(NamedTuple):
-    fates: NDArray[np.int8]  # [flood, node]: DELIVERED, why the last frame for it failed, or _UNREACHED
+    fates: Int8s  # [flood, node]: DELIVERED, why the last frame for it failed, or _UNREACHED
     copies: Ints  # in queues
     losses: Ints  # the outcome for nodes that no frame reached
     spare: Ints  # how many rows are spare, and then those rows

@@ -5,12 +5,13 @@ import numpy as np
 from netsim.access.packets import mac, queues
 from netsim.access.packets.state import ACCESS, ARRIVAL, Network
 from netsim.access.packets.traffic import Traffic
+from netsim.access.slotted.base import Board
 from netsim.core.arrays import Bools, Ints
 from netsim.core.box import Box
 from netsim.core.environment import NEVER_NS
 from netsim.core.jit import kernel, rule
 from netsim.spectrum.frames import EVERYONE
-from netsim.spectrum.slots import BUSY, IDLE, MONITOR, TRANSMIT, Air
+from netsim.spectrum.slots import BUSY, IDLE, MONITOR, TRANSMIT
 
 HEAD_OF_QUEUE = -2  # in place of a destination
 
@@ -58,9 +59,10 @@ def sense(box: Box[Network], node: int, channel: int, time_ns: int) -> bool:
 
 
 @kernel
-def order_slot(box: Box[tuple[Network, Air, Bools]], fills: bool, now_ns: int) -> None:
-    """Each agent that chose to transmit sends a packet. Without one it sends filler if `fills`, or else idles."""
-    net, air, present = box.value
+def order_slot(box: Box[tuple[Network, Board, Bools]], now_ns: int) -> None:
+    """Each agent that chose to transmit sends a packet. Without one it sends filler if it learns, or else idles."""
+    net, board, present = box.value
+    air = board.air
     for node in range(len(present)):
         if present[node] and air.modes[node] == TRANSMIT:
             state, place = net.nodes[node], net.nodes[node]["head"]
@@ -70,15 +72,16 @@ def order_slot(box: Box[tuple[Network, Air, Bools]], fills: bool, now_ns: int) -
                 net.queues[node, place]["destination"] = max(
                     queues.destination_of(net, node, now_ns), EVERYONE
                 )
-            if state["filling"] and not fills:
+            if state["filling"] and not board.strategies.are_learned():
                 air.modes[node] = IDLE
             else:
                 _order(net, node, place, air.channels[node], net.airtime_ns, now_ns)
 
 
 @kernel
-def report_slot(box: Box[tuple[Network, Air, Bools]], start_ns: int) -> None:
-    net, air, present = box.value
+def report_slot(box: Box[tuple[Network, Board, Bools]], start_ns: int) -> None:
+    net, board, present = box.value
+    air = board.air
     for node in range(len(present)):
         outcome = air.blocked[air.channels[node]]
         if present[node] and not outcome:

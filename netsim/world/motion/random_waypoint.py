@@ -119,7 +119,7 @@ def _wander(
             to_x, to_y = uniform(draws, 0) * trips.width, uniform(draws, 1) * trips.height
             if len(roadmap.pixels):
                 pixel = roadmap.pixels[below(draws, 2, len(roadmap.pixels))]
-                row, column = divmod(pixel, roadmap.free.shape[1])
+                row, column = divmod(pixel, roadmap.clearance.shape[1])
                 to_x, to_y = column + uniform(draws, 0) * 0.999, row + uniform(draws, 1) * 0.999
             speed = trips.least_speed + uniform(draws, 3) * (trips.most_speed - trips.least_speed)
             turns = roadmap.find_way(x, y, to_x, to_y)
