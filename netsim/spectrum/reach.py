@@ -1,7 +1,7 @@
 """What distance alone says about a link, so that a large network need not work out every one."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ LEAST_CHANCE = 1e-5
 # the noise, or of what the receiver can bear if that is less. With shadowing it shrinks, to keep the error alike.
 _SLIGHT_SHARE = 0.1
 _STEPS = 4096
+# A step is a float's bits without this many of the last: a logarithm, with 64 steps to a doubling, at no cost.
+_FINE_BITS = 46
 
 
 @rules
@@ -27,31 +29,30 @@ class Reach(NamedTuple):
     slack_m: float  # how far a node may be from where it was last noted
     chances: Floats  # by even steps of squared distance, up to reach + slack: a bound on a link's chance
     slight_share: float  # 0 where every interferer must be worked out
-    expected_mw: Floats  # by even steps of the square root of distance
-    steps_per_root_m: float
+    expected_mw: Floats  # by step of squared distance
+    first_step: int
 
     def expected_at(self, squared_m: float) -> float:
         """Received power at a horizontal distance, averaged over shadowing and fading."""
-        place = min(math.sqrt(math.sqrt(squared_m)) * self.steps_per_root_m, len(self.expected_mw) - 1.001)
-        step = int(place)
-        return float(
-            self.expected_mw[step] + (place - step) * (self.expected_mw[step + 1] - self.expected_mw[step])
+        bits: Any = max(np.float64(squared_m).view(np.int64) - (self.first_step << _FINE_BITS), 0)
+        step, share = (
+            np.uint64(min(bits >> _FINE_BITS, _STEPS - 1)),
+            (bits & (2**_FINE_BITS - 1)) * 2.0**-_FINE_BITS,
         )
+        nearer_mw = self.expected_mw[step]
+        return float(nearer_mw + share * (self.expected_mw[step + np.uint64(1)] - nearer_mw))
 
 
-UNBOUNDED = Reach(math.inf, 0.0, np.zeros(0), 0.0, np.zeros(2), 0.0)
+UNBOUNDED = Reach(math.inf, 0.0, np.zeros(0), 0.0, np.zeros(_STEPS + 1), 0)
 
 
 def measure_reach(channel: Propagation, points_m: Floats, moving: bool) -> Reach:
     """For nodes that stay within the box around `points_m`."""
     span_m = float(np.hypot(*np.ptp(points_m[:, :2], axis=0)))
     heights_m = np.unique(np.quantile(points_m[:, 2], np.linspace(0, 1, 5), method="nearest"))
-    distances_m = span_m * np.linspace(0, 1, _STEPS + 1) ** 2
-    if (
-        not span_m
-        or channel.shadowing.correction_address
-        or _depends_on_place(channel, points_m, distances_m)
-    ):
+    first_step = int(np.float64(max(span_m, 1.0) ** 2).view(np.int64) >> _FINE_BITS) + 1 - _STEPS
+    distances_m = np.sqrt((np.arange(first_step, first_step + _STEPS + 1) << _FINE_BITS).view(np.float64))
+    if not span_m or channel.shadowing.correction_address or _depends_on_place(channel, points_m, span_m):
         return UNBOUNDED
     x_m, y_m, _ = points_m[0]
     powers_dbm = [
@@ -79,13 +80,12 @@ def measure_reach(channel: Propagation, points_m: Floats, moving: bool) -> Reach
     by_distance_alone = len(heights_m) == 1 and not (channel.wall_loss_db and channel.plan.free.size)
     slight_share = _SLIGHT_SHARE * math.exp(-spread / 2) * by_distance_alone
     expected_mw = np.exp(powers_dbm[0] * NEPERS_PER_DB + spread)
-    return Reach(
-        reach_m, slack_m, np.append(chances, 0.0), slight_share, expected_mw, _STEPS / math.sqrt(span_m)
-    )
+    return Reach(reach_m, slack_m, np.append(chances, 0.0), slight_share, expected_mw, first_step)
 
 
-def _depends_on_place(channel: Propagation, points_m: Floats, distances_m: Floats) -> bool:
+def _depends_on_place(channel: Propagation, points_m: Floats, span_m: float) -> bool:
     """Whether links of one length and height differ in path loss, as with a drawn line of sight."""
+    distances_m = span_m * np.linspace(0, 1, _STEPS) ** 2
     draws = uniforms(0, 4 * len(distances_m)).reshape(2, 2, -1)
     powers_dbm = []
     for place, angle in draws:
