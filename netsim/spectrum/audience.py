@@ -16,6 +16,7 @@ from netsim.spectrum.reach import Reach
 
 _LINK = np.dtype([("node", "i4"), ("chance", "f4"), ("mean_mw", "f8")])
 _MOST_KEPT_LINKS = 2**25
+_FEW_NODES = 4000
 
 
 @rules
@@ -28,13 +29,19 @@ class Audience(NamedTuple):
     keeps_links: bool  # nodes stand still, so each sender's links are worked out once
     links: Records
     link_ranges: Ints  # [sender]: start and end in `links`, or −1; the last row's end is the number in use
-    known_mw: Floats  # [lower node, higher node], of nodes that stand still
+    ranks: Int32s  # by node, in strips across the world, so that near nodes have near ranks
+    known_mw: Floats  # [sender]: to the nodes whose ranks are nearest its own
     # The result of `find`
     nodes: Int32s
     means_mw: Floats
 
     def mean_mw(self, sender: int, source: Point, node: int, at: Point) -> float:
-        return kept_mean_mw(self.known_mw, min(sender, node), max(sender, node), self.channel, source, at)
+        return kept_mean_mw(self.known_mw, sender, self.column_of(sender, node), self.channel, source, at)
+
+    def column_of(self, sender: int, node: int) -> int:
+        """In `known_mw`, if it lies within the table."""
+        count, width = self.known_mw.shape
+        return int(self.ranks[node] - max(min(self.ranks[sender] - (width >> 1), count - width), 0))
 
     def find(self, sender: int, at: Point, now_ns: int, key: int, power_scale: float) -> int:
         """Everyone whose mean power clears the threshold or whose fade may, and perhaps others."""
@@ -84,9 +91,13 @@ def make_audience(channel: Propagation, places: Places, reach: Reach, keeps_link
     ranges = np.full((count + 1, 2), -1)
     ranges[-1] = 0
     links = np.empty(keeps_links * min(count * min(count + 2, 256), _MOST_KEPT_LINKS), _LINK)
-    known_mw = power_table(count * keeps_links, count)
+    x_m, y_m, _ = places.noted_m.T
+    ranks = np.lexsort((x_m, y_m // places.cell_m)).argsort().astype(np.int32)
+    # A table that outgrows the processor's cache is slower than a bare path loss.
+    pays = count <= _FEW_NODES or channel.shadowing.sigma_db or channel.wall_loss_db
+    known_mw = power_table(count, count if keeps_links and pays else 0)
     found = np.zeros(count + 1, np.int32), np.zeros(count + 1)
-    return Audience(channel, places, reach, keeps_links, links, ranges, known_mw, *found)
+    return Audience(channel, places, reach, keeps_links, links, ranges, ranks, known_mw, *found)
 
 
 def with_room(audience: Audience) -> Audience:

@@ -9,6 +9,7 @@ from netsim.core.arrays import Ints, Records
 from netsim.core.curve import Curve, constant_curve
 from netsim.core.environment import NS_PER_S
 from netsim.core.jit import rules
+from netsim.core.numerics import prefetch
 from netsim.core.streams import uniform
 from netsim.spectrum.audience import Audience, with_room
 from netsim.spectrum.frames import (
@@ -28,6 +29,7 @@ from netsim.spectrum.oqpsk import log_bit_success
 from netsim.spectrum.reception import Receiver
 
 ALL_CHANNELS = -1
+_CACHED_POWERS = 2_000_000  # as many as stay in the processor's cache
 _RADIO = np.dtype([("deaf_until_ns", "i8"), ("tuned", "i4"), ("sent_on", "i4"), ("on", "?")], align=True)
 _LOCK = np.dtype([("frame", "i8"), ("start_ns", "i8"), ("end_ns", "i8"), ("power_mw", "f8")])
 _CHANNEL = np.dtype(
@@ -183,11 +185,27 @@ class Medium(NamedTuple):
                     radius_m2 = max(radius_m2, (at[0] - frame["x_m"]) ** 2 + (at[1] - frame["y_m"]) ** 2)
         if radius_m2 >= 0:
             self.interference.survey(self.frames, number, self.audience, radius_m2, self.receiver.noise_mw)
+            if self.audience.known_mw.size > _CACHED_POWERS:
+                self.fetch_powers(frame)
             for index in range(first, end):
                 hearing = hearings.numbered(index)
                 if hearing["verdict"] == ARRIVED:
                     hearing["verdict"] = self.judge_signal(frame, hearing["node"], hearing["power_mw"])
         return first, end
+
+    def fetch_powers(self, frame: Any) -> None:
+        """Start loading those from the frames close by to this one's receivers, which would else come one by one."""
+        audience, interference = self.audience, self.interference
+        at, slight_mw = (frame["x_m"], frame["y_m"]), audience.reach.slight_share * self.receiver.noise_mw / 2
+        for place in range(interference.counts[0]):
+            other = self.frames.numbered(interference.near[place]["frame"])
+            if (
+                audience.reach.expected_at((other["x_m"] - at[0]) ** 2 + (other["y_m"] - at[1]) ** 2)
+                > slight_mw
+            ):
+                for index in range(frame["first_hearing"], frame["first_hearing"] + frame["hearings"]):
+                    column = audience.column_of(other["sender"], self.hearings.numbered(index)["node"])
+                    prefetch(audience.known_mw[other["sender"]], column)
 
     def judge_signal(self, frame: Any, node: int, signal_mw: float) -> int:
         noise_mw, by_bits = self.receiver.noise_mw, self.bits_per_ns > 0
