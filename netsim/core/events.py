@@ -55,7 +55,7 @@ class EventKind:
 
         columns: Columns = {"time_s": rows["time_ns"] / NS_PER_S}
         for name in (self.row.names or ())[1:]:
-            values = np.ascontiguousarray(rows[name])
+            values = rows[name].copy()
             if name in self.gaps:
                 values = pa.array(values, mask=values < 0)
             columns[name] = named(values, self.categories[name]) if name in self.categories else values

@@ -23,18 +23,30 @@ def _series(column: Any) -> pd.Series:
 
 
 def merge_events(tables: dict[str, pa.Table]) -> pd.DataFrame:
-    """In time order. Events of one instant are in the order of their kinds, then as they were logged."""
+    """In time order. Events of one instant are in the order of their kinds, then as they were logged.
+
+    It empties `tables`.
+    """
     if not tables:
         return pd.DataFrame(
             {"time_s": np.zeros(0), "kind": pd.Categorical([]), "agent": np.zeros(0, np.int32)}
         )
     kinds = list(tables)
-    labeled = [
-        table.add_column(1, "kind", named(np.full(len(table), code), kinds))
-        for code, table in enumerate(tables.values())
-    ]
-    merged = pa.concat_tables(labeled, promote_options="permissive")
+    merged = pa.concat_tables(
+        [_labeled(tables.pop(kind), code, kinds) for code, kind in enumerate(kinds)],
+        promote_options="permissive",
+    )
+    if not len(merged):
+        return to_pandas(merged)
     times_s = merged["time_s"].to_numpy()
-    if (times_s[1:] < times_s[:-1]).any():
-        merged = merged.take(np.argsort(times_s, kind="stable"))
-    return to_pandas(merged)
+    order = np.argsort(times_s, kind="stable") if (times_s[1:] < times_s[:-1]).any() else None
+    # A column at a time, each let go when done, so that the log is never held twice over.
+    columns = dict(zip(merged.column_names, merged.columns, strict=True))
+    del merged, times_s
+    for name, column in columns.items():
+        columns[name] = _series(column if order is None else column.take(order))
+    return pd.DataFrame(columns, copy=False)
+
+
+def _labeled(table: pa.Table, code: int, kinds: list[str]) -> pa.Table:
+    return table.add_column(1, "kind", named(np.full(len(table), code, np.int32), kinds))

@@ -1,6 +1,7 @@
 """Where a run's events are kept: in memory, or streamed to Parquet files."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -61,12 +62,16 @@ class MemoryStore:
 
 
 class ParquetSink:
-    """One file per kind, with a row group for each write, so that memory stays flat."""
+    """One file per kind, with a row group for each write, so that memory stays flat.
+
+    Compressing takes about as long as simulating, so a thread does it, one write behind.
+    """
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir()
         self._folder = folder
         self._writers: dict[str, Any] = {}
+        self._thread, self._writing = ThreadPoolExecutor(1), list[Future[None]]()
         self.counts: dict[str, int] = {}
 
     def write(self, kind: EventKind, rows: Records) -> None:
@@ -86,13 +91,21 @@ class ParquetSink:
                 write_page_checksum=True,
             )
         if len(table):
-            self._writers[name].write_table(table)
+            self._wait()
+            self._writing.append(self._thread.submit(self._writers[name].write_table, table))
         self.counts[name] = self.counts.get(name, 0) + len(table)
 
     def close(self) -> dict[str, int]:
+        self._wait()
+        self._thread.shutdown()
         for writer in self._writers.values():
             writer.close()
         return self.counts
+
+    def _wait(self) -> None:
+        """A write that failed raises here."""
+        if self._writing:
+            self._writing.pop().result()
 
 
 class ParquetStore:

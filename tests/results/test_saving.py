@@ -177,3 +177,16 @@ def test_a_scenarios_own_changes_and_a_mere_look_are_not_steering(run):
     simulation.advance(50)
     assert len(simulation.table("intervention")) == 2
     assert simulation.finish().record.python_arguments == []
+
+
+def test_a_write_that_fails_behind_the_run_is_not_lost(tmp_path, run, monkeypatch):
+    import pyarrow.parquet as pq
+
+    def full(*_):
+        raise OSError("no space left")
+
+    run.save(tmp_path)
+    monkeypatch.setattr(pq.ParquetWriter, "write_table", full)
+    with pytest.raises(OSError, match="no space"):
+        netsim.run(run.scenario, replication=1, out=tmp_path, overwrite=True)
+    assert_same(run, netsim.load_run(tmp_path))
