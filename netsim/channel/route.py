@@ -53,7 +53,7 @@ def power_along(
     path_dbm, wall_db, mean_dbm, fading_db, probability = _scales(
         propagation, fades, np.array([source_m]), points_m, np.rint(times_s * NS_PER_S).astype(np.int64)
     )
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {"walked_m": walked_m, "time_s": times_s}
         | dict(zip(("x_m", "y_m", "z_m"), points_m.T, strict=True))
         | {
@@ -68,6 +68,8 @@ def power_along(
             "up": mean_dbm + fading_db >= propagation.sensitivity_dbm,
         }
     )
+    table.attrs["length_m"] = float(length_m)  # the last sample may fall short of it
+    return table
 
 
 @kernel

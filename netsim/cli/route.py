@@ -43,7 +43,7 @@ def route(
         table = route_power(loaded, source_m, route_m, spacing_m=spacing_m, speed_m_per_s=speed_m_per_s)
     summary = {
         "samples": len(table),
-        "length_m": float(table["walked_m"].iloc[-1]),
+        "length_m": table.attrs["length_m"],
         "up_fraction": float(table["up"].mean()),
         "least_power_dbm": float(table["power_dbm"].min()),
         "shadowing_std_db": float(table["shadowing_db"].std()),

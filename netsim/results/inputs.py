@@ -18,6 +18,15 @@ class Inputs(NamedTuple):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(contents)
 
+    def changed_files(self, number: int, scenario: Scenario) -> list[InputFile]:
+        """Of the scenario that was read as this number: those that no longer hold the same."""
+        return [
+            file
+            for key, file in input_files(scenario)
+            for name, contents in file.contents().items()
+            if self.files.get(self.overrides[number][key].removesuffix(file.local_name) + name) != contents
+        ]
+
 
 def read_inputs(scenarios: Iterable[Scenario]) -> Inputs:
     """Each file is read once, and placed by the first key that names it."""

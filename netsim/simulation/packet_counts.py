@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from netsim.simulation.packets import PacketPlan
 
 _SAMPLED_LINKS = 300_000
+_KEPT_IN_MOTION = 0.7  # of the first pace, at least, when nodes move on from random places
 _SETTLING_SLOTS = 10  # saturated nodes all start at once, so their first slots count for less
 
 
@@ -42,23 +43,31 @@ def expected_counts(plan: "PacketPlan", placed: bool) -> Mapping[str, float]:
         receivers = max(int(plan.steady.sum()) - 1, 0)
     elif destination == EVERYONE:
         worth_asking = placed and packets * (count + 1) > MAX_EVENTS_IN_MEMORY
-        receivers = _mean_neighbors(plan, senders) if worth_asking else 0
+        receivers = _mean_neighbors(plan, senders) * _lasting_share(plan, placed) if worth_asking else 0
     return {PACKET.name: packets, FRAME.name: min(packets, sent), OUTCOME.name: packets * receivers}
 
 
-def projected_counts(plan: "PacketPlan", net: Network, counts: Mapping[str, int]) -> Mapping[str, float]:
+def projected_counts(
+    plan: "PacketPlan", net: Network, counts: Mapping[str, int], placed: bool
+) -> Mapping[str, float]:
     """By kind at the end, from the counts so far. Nothing is projected where the pace may change."""
     if plan.changes or plan.own_protocol or plan.code.processes:
         return {}
-    if net.traffic.law == SATURATED:
-        share = (int(net.agenda.due_ns[1]) + _SETTLING_SLOTS * plan.framing.slot_ns) / plan.end_ns
-    else:
-        # By packets and not by time, since periodic ones may come in bursts.
-        share = net.nodes["packets"].sum() / max((plan.end_ns / net.traffic.mean_gap_ns).sum(), 1)
-    if not 0 < share < 1:
-        return {}
+    share = (int(net.agenda.due_ns[1]) + _SETTLING_SLOTS * plan.framing.slot_ns) / plan.end_ns
+    if net.traffic.law != SATURATED:  # periodic packets may come in bursts
+        share = max(share, net.nodes["packets"].sum() / max((plan.end_ns / net.traffic.mean_gap_ns).sum(), 1))
+    growth = max(_lasting_share(plan, placed) / share, 1)
     kinds = {kind.name for kind in (PACKET, FRAME, RECEPTION, OUTCOME)}
-    return {name: count / share for name, count in counts.items() if name in kinds}
+    return {name: count * growth for name, count in counts.items() if name in kinds}
+
+
+def _lasting_share(plan: "PacketPlan", placed: bool) -> float:
+    """How much of the first pace is sure to last. Nodes that start where they are told may scatter for good."""
+    agents, motion = plan.scenario.agents, plan.scenario.motion
+    if plan.ideal or (placed and not motion):
+        return 1.0
+    is_told = agents.positions_m or agents.start_actions or (motion and motion.model != "random_waypoint")
+    return 0.0 if is_told else _KEPT_IN_MOTION
 
 
 def _mean_neighbors(plan: "PacketPlan", senders: Ints) -> float:

@@ -167,7 +167,7 @@ class PacketSimulation(SpectrumSimulation):
         return tables | {"agents": tables.get("agents", {}) | agents}
 
     def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
-        return projected_counts(self.plan, self.driver.net, counts)
+        return projected_counts(self.plan, self.driver.net, counts, placed=True)
 
     def close(self) -> None:
         if not self._closed:

@@ -9,7 +9,7 @@ from netsim.access.packets.state import Gossip
 from netsim.core.events import Columns, EventLog
 from netsim.scenario import Scenario, load_scenario
 from netsim.simulation.base import UserCode
-from netsim.simulation.packet_counts import expected_counts
+from netsim.simulation.packet_counts import expected_counts, projected_counts
 from netsim.simulation.packets import PacketPlan, PacketSimulation
 from netsim.simulation.team import TeamPlan, TeamSimulation
 
@@ -54,7 +54,7 @@ class TeamOnAirSimulation(TeamSimulation):
         return {**network, **own, "agents": network["agents"] | own["agents"]}
 
     def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
-        return self.network.projected_events(counts)
+        return projected_counts(self.plan.network, self.network.driver.net, counts, placed=False)
 
     def close(self) -> None:
         self.network.close()

@@ -1,6 +1,7 @@
 """A sweep's results and their statistics."""
 
 import html
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -111,7 +112,14 @@ class Study:
 
     def scenario(self, point: Point | None = None) -> Scenario:
         """A point's scenario, by number or by values: `netsim.run(it, replication=k)` replays run k."""
-        return self._scenario(None if point is None else self.point_number(point))
+        number = None if point is None else self.point_number(point)
+        scenario = self._scenario(number)
+        for file in (
+            self._inputs.changed_files(0 if number is None else number + 1, scenario) if self._inputs else ()
+        ):
+            mend = "to replay a run, save the study and load it: it keeps the file as it was"
+            warnings.warn(f"{file} has changed since the sweep; {mend}", stacklevel=2)
+        return scenario
 
     def matching(self, values: Mapping[str, Any]) -> list[int]:
         """The numbers of the points that have these varied values."""

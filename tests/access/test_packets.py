@@ -418,3 +418,14 @@ def test_a_misspelt_setting_of_a_radio_is_an_error():
 
     with pytest.raises(AttributeError, match="tx_power"):
         netsim.run(network(2, {}), protocol=protocol)
+
+
+def test_a_sink_does_not_dilute_the_payoff_per_agent():
+    sizes = {"spectrum.channels": 1, "access.signal.values": 3, "duration_s": 0.2}
+    traffic = {"packet_bytes": 20, "destination": "sink", "sink": 3}
+    with_sink, alone = (
+        netsim.run(netsim.load_scenario("market", sizes | own)).summary
+        for own in ({"agents.count": 4, "traffic": traffic}, {"agents.count": 3})
+    )
+    for key in ("value_per_agent", "payoff_per_slot"):
+        assert with_sink[key] == pytest.approx(alone[key])

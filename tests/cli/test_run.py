@@ -74,3 +74,9 @@ def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, monkeypatch, capsys, wri
     assert command(*arguments, "two_agent") == 1
     assert "make room" in capsys.readouterr().err
     assert {path.name for path in tmp_path.iterdir()} <= {"manifest.json", "events", "tables"}
+
+
+def test_a_routes_length_does_not_depend_on_its_spacing(capsys):
+    ends = ["--transmitter=35,17", "--via=33,8.5", "--via=2,8.5"]
+    assert command("route", "patrol", *ends, "--spacing-m=8", "--json") == 0
+    assert json.loads(capsys.readouterr().out)["length_m"] == 31

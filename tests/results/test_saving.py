@@ -155,6 +155,9 @@ def test_a_result_keeps_its_files_as_the_run_read_them(tmp_path, as_sweep):
     expected = netsim.run(scenario).summary
     description = tmp_path / "maps/office.yaml"
     description.write_text(description.read_text().replace("negate: 0", "negate: 1"))
+    if as_sweep:
+        with pytest.warns(UserWarning, match="office.yaml has changed since the sweep"):
+            result.scenario(0)
     result.save(tmp_path / "changed")
     shutil.rmtree(tmp_path / "maps")
     result.save(tmp_path / "deleted")

@@ -69,3 +69,27 @@ def test_a_burst_at_the_start_is_not_taken_for_the_pace():
     overrides = {"spectrum": {}, "access.protocol": "tdma", "traffic": traffic, "duration_s": 2000}
     counts = netsim.run(netsim.load_scenario("broadcast", overrides | {"agents.count": 500})).event_counts
     assert counts["reception"] == 2 * 500 * 499
+
+
+SCATTERING = {
+    "agents": {"positions_m": [[2500 + node % 15, 2500 + node // 15] for node in range(200)]},
+    "world.size_m": [5000, 5000],
+    "motion": {"model": "random_waypoint"},
+    "duration_s": 10_000,
+}
+MOSTLY_FILLER = {
+    "agents.count": 20,
+    "spectrum": {},
+    "access": {"protocol": "anti_coordination"},
+    "traffic.rate_hz": 0.005,
+    "duration_s": 6000,
+    "log.events": ["reception"],
+}
+
+
+@pytest.mark.parametrize("overrides", [SCATTERING, *(MOSTLY_FILLER | {"seed": seed} for seed in range(3, 6))])
+def test_a_log_that_will_fit_is_not_refused_for_its_first_pace(overrides):
+    simulation = netsim.start(netsim.load_scenario("broadcast", overrides))
+    simulation.advance(120)
+    simulation.stop()
+    assert simulation.finish().event_counts["reception"] > 500_000

@@ -40,6 +40,7 @@ def read(tmp_path_factory):
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.replace(",", ";").replace(".", ","),
         CSV.replace(",", "\t"),
+        "t,id,x,y\n0,zo\u00e9,0.5,1\n0,bo,5,5\n2,zoe\u0301,2.5,1\n4,bo,5,1.25\n",
         CSV.replace(",", "  "),
         "Second trial, hall B\n\n" + CSV.replace("\n2", "\n,,,\n\n2"),
         "Y (m), X (m), Robot, Time (s)\n1,2.5,ada,2\n1.25,5,bo,4\n1,0.5,ada,0\n5,5,bo,0\n",
@@ -81,6 +82,7 @@ def test_an_ns2_order_ends_the_trip_in_progress(read):
         ("t,x,y\n0,1,2\n5m,1,2\n", "row 3, column t: '5m'"),
         ("t,id,x,y\n0,ann,1,2\n1,ann,1,2\n2,Ann,1,2\n", "row 4, column id: 'Ann' is nearly"),
         ("t,id,x,y\n0,r 1,1,2\n1,r 1,1,2\n2,r\t1,1,2\n", "row 4, column id: .* is nearly"),
+        ("t,id,x,y\n0,ann,1,2\n1,<b>ann</b>,1,2\n", "row 3, column id: .* is nearly"),
         ("t,x,y\n1700000000000,1,2\n", "give seconds"),
         ("t,x,y\n5000000,1,2\n", "start_s"),
         ("t,x,y,who\n" + "".join(f"{row // 2},1,2,{row % 2}\n" for row in range(20)), "columns.agent"),
@@ -165,3 +167,9 @@ def test_vehicles_whose_names_are_equal_as_floats_stay_apart(a, b):
 def test_a_lone_robots_other_columns_are_not_taken_for_agents(read):
     rows = (f"{t},{t},0,{['idle', 'busy'][t % 2]},{t // 2},{t // 10}\n" for t in range(30))
     assert len(read("t,x,y,status,pair,room\n" + "".join(rows)).cursors) == 1
+
+
+def test_the_stops_of_a_repeated_route_are_not_taken_for_agents(read):
+    assert len(read("t,x,y,stop\n0,33,8,dock\n20,3,8,shelf\n40,33,8,dock\n60,3,8,shelf\n").cursors) == 1
+    roughly = "t,x,y,stop\n0,33,8,dock\n20,3,8,shelf\n40,33.1,8,dock\n60,3,8,shelf\n"
+    assert not parse_csv(roughly, TraceColumns(), 0, is_lone=True)[:, 0].any()

@@ -39,8 +39,8 @@ def payoff_summary(play: SlotPlay, slots: int, counts: Ints) -> dict[str, Any]:
     figures = {
         "payoff": float(plain.sum()),
         "discounted_payoff": float(discounted.sum()),
-        "payoff_per_slot": ratio(plain.mean(), slots),
-        "value_per_agent": float(discounted.mean()),
+        "payoff_per_slot": ratio(plain.sum() / design.sizes.contenders, slots),
+        "value_per_agent": float(discounted.sum() / design.sizes.contenders),
         "unplayed_weight": payoff.discount**slots,
         "revenue": payoff.price * int(counts[:, SUCCESSES].sum()),
     }

@@ -19,6 +19,7 @@ _USUAL_NAMES = {
     "z": ("zm", "z", "tz", "posz", "heightm", "height"),
     "agent": ("agent", "id", "node", "robot", "vehicle", "agentid", "nodeid", "robotid", "vehicleid"),
 }
+_NOT_OF_A_NAME = r"\s|[*`]|<[^>]*>|\x1b\[[\d;]*m"  # spaces, and markup or colors left from pasting
 _TUM_COLUMNS = ("timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw")
 
 
@@ -41,14 +42,14 @@ def parse_tum(text: str) -> Floats:
     return np.column_stack([np.zeros(len(found)), found.iloc[:, :4]])
 
 
-def parse_csv(text: str, columns: TraceColumns, height_m: float) -> Floats:
-    """Rows of agent, time, x, y and z."""
+def parse_csv(text: str, columns: TraceColumns, height_m: float, is_lone: bool = False) -> Floats:
+    """Rows of agent, time, x, y and z. `is_lone` says that the scenario has one agent."""
     agents, found, unused = _read(text, *_find_header(text, columns))
     knots = np.column_stack(
         [agents, found["time"], found["x"], found["y"], found.get("z", np.full(len(found), height_m))]
     )
     if not columns.agent:
-        _check_agents(knots, unused)
+        _check_agents(knots, {} if is_lone else unused)
     return knots
 
 
@@ -61,7 +62,7 @@ def _check_agents(knots: Floats, unused: Any) -> None:
         raise InputError("each row has its own agent; if that column only numbers the rows, rename it")
     for name, column in unused.items() if agents == 1 else ():
         if _untangles(knots, column.factorize()[0]):
-            mend = "if it names the agents, set motion.columns.agent; if not, delete it"
+            mend = "if it names the agents, set motion.columns.agent; if there is one agent, set agents.count = 1"
             raise InputError(f"positions jump to and fro with the column {name!r}; {mend}")
 
 
@@ -75,7 +76,11 @@ def _untangles(knots: Floats, labels: Ints) -> bool:
         np.linalg.norm(np.diff(knots[rows, 2:], axis=0), axis=1) for rows in (in_turn, by_label)
     )
     take_turns = np.count_nonzero(np.diff(labels[in_turn])) >= 1.5 * groups
-    return bool(take_turns and own_steps_m[np.diff(labels[by_label]) == 0].mean() < steps_m.mean() / 3)
+    own_step_m = own_steps_m[np.diff(labels[by_label]) == 0].mean()
+    names_places = (
+        not own_step_m and np.diff(knots[in_turn, 1]).all()
+    )  # such as the stops of a repeated route
+    return bool(take_turns and own_step_m < steps_m.mean() / 3 and not names_places)
 
 
 def _plain(name: str) -> str:
@@ -146,10 +151,10 @@ def _agent_numbers(table: Any) -> Floats:
 
     if table["agent"].dtype.kind in "fiu":
         return np.asarray(table["agent"].factorize(sort=True)[0], np.float64)
-    labels = as_text(table["agent"])
+    labels = as_text(table["agent"]).str.normalize("NFC")
     numbers, names = labels.factorize()
     plain = names.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    respelled = names[plain.str.replace(r"\s", "", regex=True).duplicated()]
+    respelled = names[plain.str.replace(_NOT_OF_A_NAME, "", regex=True).duplicated()]
     why = "is nearly the name of an earlier agent; spell the two alike, or rename one"
     refuse(table, "agent", labels.isin(respelled), why)
     return np.asarray(numbers, np.float64)

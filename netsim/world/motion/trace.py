@@ -42,7 +42,7 @@ class Trace(MotionModel):
 
     def build(self, agents: AgentSettings, plan: FloorPlan | None, duration_s: float) -> Motion:
         files = self.file if isinstance(self.file, list) else [self.file]
-        formats, tables = zip(*(self._read(file, agents.height_m) for file in files), strict=True)
+        formats, tables = zip(*(self._read(file, agents) for file in files), strict=True)
         counts = np.concatenate([np.unique(table[:, 0], return_counts=True)[1] for table in tables])
         check_knots(counts.sum())
         knots = np.vstack(tables)
@@ -68,7 +68,7 @@ class Trace(MotionModel):
             warnings.warn(text, ModelWarning, stacklevel=2)
         return FixedMotion(make_tracks(counts, times_s, points_m), agents)
 
-    def _read(self, file: InputFile, height_m: float) -> tuple[str, Floats]:
+    def _read(self, file: InputFile, agents: AgentSettings) -> tuple[str, Floats]:
         """The format, and rows of agent, time, x, y and z, by agent and then by time."""
         with located(file):
             check_size(file.path, MAX_FILE_MB, "thin it out")
@@ -77,9 +77,9 @@ class Trace(MotionModel):
                 raise InputError("is empty")
             kind = self.format or _format_of(text)
             if kind == "csv":
-                knots = parse_csv(text, self.columns, height_m)
+                knots = parse_csv(text, self.columns, agents.height_m, agents.count == 1)
             else:
-                knots = parse_ns2(text, height_m) if kind == "ns2" else parse_tum(text)
+                knots = parse_ns2(text, agents.height_m) if kind == "ns2" else parse_tum(text)
             if not len(knots):
                 raise InputError("holds no positions")
         return kind, knots[np.lexsort((knots[:, 1], knots[:, 0]))]
