@@ -138,6 +138,10 @@ def logs(folder):
             seconds(lambda run=run: run.save(folder, overwrite=True), 1, warm=False),
             "s",
         )
+        streamed_s = seconds(
+            lambda run=run: netsim.run(run.scenario, out=folder, overwrite=True), 1, warm=False
+        )
+        yield takes(f"A run with `out=`, {size}", streamed_s, "s")
         yield takes(f"`netsim report`, {size}", command_seconds("report", folder, repeats=1, warm=False), "s")
 
 
