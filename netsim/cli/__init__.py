@@ -4,6 +4,7 @@ Commands import the library inside their functions, so that `--help` answers at 
 """
 
 import errno
+import gc
 import os
 import sys
 import warnings
@@ -42,6 +43,8 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
 def main() -> None:
     """Exit with 2 on bad input, 1 when the machine fails us, and 130 on Ctrl-C."""
     warnings.formatwarning = lambda message, *_, **__: f"netsim: warning: {message}\n"
+    # Importing and compiling make a million objects that all stay, and looking through them takes a tenth of the time.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="netsim")
     except (InputError, OSError, MemoryError) as error:
