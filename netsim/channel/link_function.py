@@ -2,14 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
-
-from llvmlite import ir
-from numba.core import types
-from numba.extending import intrinsic
 
 from netsim.core.arrays import Floats, Point
-from netsim.core.jit import function_address, rule
+from netsim.core.jit import function_address, rule, types
 
 # function(parameters, a, b), the same with the ends swapped. `parameters` is a pointer, with no length.
 LinkFunction = Callable[[Floats, Point, Point], float]
@@ -19,16 +14,6 @@ _SIGNATURE = types.float64(types.CPointer(types.float64), _POINT, _POINT)
 
 def address_of(function: LinkFunction) -> int:
     return function_address(function, _SIGNATURE)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def words_from(_context: Any, parameters: Any, start: Any) -> Any:
-    """A link function's parameters from place `start` on, read as 32-bit integers. For compiled code only."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.bitcast(builder.gep(values[0], [values[1]]), ir.IntType(32).as_pointer())
-
-    return types.CPointer(types.int32)(parameters, types.int64), emit
 
 
 @rule

@@ -4,9 +4,6 @@ import math
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from netsim.core.arrays import Floats, Ints
 from netsim.core.jit import rule
@@ -68,32 +65,3 @@ def shares(parts: Any, wholes: Any) -> Floats:
     return np.asarray(
         np.divide(parts, wholes, out=np.full(np.shape(parts), np.nan), where=np.greater(wholes, 0))
     )
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def count_ones(_context: Any, _word: Any) -> Any:
-    """How many bits of a 64-bit word are set. For compiled code only."""
-    return types.int64(types.uint64), lambda _c, builder, _s, arguments: builder.ctpop(arguments[0])
-
-
-@rule
-def lowest_one(word: Any) -> int:
-    """The place of the lowest set bit. For compiled code only."""
-    return int(count_ones(~word & (word - types.uint64(1))))
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_context: Any, array: Any, _row: Any) -> Any:
-    """Start loading a row of an array into the cache. Any row is safe. For compiled code only."""
-
-    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        view = context.make_array(array)(context, builder, values[0])
-        offset = builder.mul(values[1], builder.extract_value(view.strides, 0))
-        arguments = [
-            cgutils.pointer_add(builder, view.data, offset, cgutils.voidptr_t),
-            *map(cgutils.int32_t, (0, 3, 1)),
-        ]
-        function = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        builder.call(cgutils.get_or_insert_function(builder.module, function, "llvm.prefetch.p0"), arguments)
-
-    return types.void(array, types.int64), emit

@@ -7,8 +7,8 @@ import numpy as np
 from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints, Records, Words
 from netsim.core.errors import InputError
 from netsim.core.files import InputFile
-from netsim.core.jit import kernel, rules
-from netsim.core.numerics import count_ones, difference, prefetch
+from netsim.core.jit import count_ones, kernel, prefetch, rules
+from netsim.core.numerics import difference
 from netsim.core.settings import setting
 from netsim.games.base import GameContext, GameRules, GameTable, measure_potential
 from netsim.games.cells import CellGameModel

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsim.core.arrays import Bools, Int32s, Words
-from netsim.core.jit import rule, rules
-from netsim.core.numerics import lowest_one
+from netsim.core.jit import lowest_one, rule, rules
 
 ABSENT = -2
 

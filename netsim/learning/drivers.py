@@ -5,12 +5,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from netsim.core.arrays import Bools, Floats, Ints
-from netsim.core.box import Box
 from netsim.core.clocks import Agenda, make_agenda
 from netsim.core.environment import FIRST_AGENT, Environment, Process
 from netsim.core.events import BUFFER_ROWS, EventLog
-from netsim.core.jit import bind, boxed, kernel, rule
-from netsim.core.numerics import prefetch
+from netsim.core.jit import Box, bind, boxed, kernel, prefetch, rule
 from netsim.learning.links import Links
 from netsim.learning.revision import Team, revise
 

@@ -12,11 +12,10 @@ from netsim.channel import survey
 from netsim.channel.spells import new_spells, summarize_spells
 from netsim.channel.survey import BASE, Survey, close_step, sample_links
 from netsim.core.arrays import Floats, Int32s, Ints
-from netsim.core.box import Box
 from netsim.core.environment import FIRST_AGENT, NEVER_NS, NS_PER_S, Process, to_ns
 from netsim.core.errors import InputError, ModelWarning, required
 from netsim.core.events import BUFFER_ROWS, Columns, EventKind, EventLog
-from netsim.core.jit import bind, boxed, kernel
+from netsim.core.jit import Box, bind, boxed, kernel
 from netsim.scenario import Scenario
 from netsim.simulation.base import Plan, Simulation, UserCode
 from netsim.simulation.fades import fade_process_of

@@ -8,8 +8,7 @@ import numpy as np
 from netsim.core.arrays import Ints, Records
 from netsim.core.curve import Curve, constant_curve
 from netsim.core.environment import NS_PER_S
-from netsim.core.jit import rules
-from netsim.core.numerics import prefetch
+from netsim.core.jit import prefetch, rules
 from netsim.core.streams import uniform
 from netsim.spectrum.audience import Audience, with_room
 from netsim.spectrum.frames import (

@@ -15,9 +15,8 @@ from netsim.access.packets.state import (
     FRAME_END,
     Network,
 )
-from netsim.core.box import Box
 from netsim.core.environment import NEVER_NS
-from netsim.core.jit import call_address, kernel, rule
+from netsim.core.jit import Box, call_address, kernel, rule
 from netsim.core.streams import branch
 from netsim.spectrum import slots
 from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, RECEIVER_BUSY, TOO_WEAK

@@ -8,10 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba.core import types
 
 from netsim.core.arrays import Ints
-from netsim.core.jit import function_address, rule
+from netsim.core.jit import function_address, rule, types
 from netsim.core.settings import Settings
 
 # Events: a packet is at the head of the queue; a wait is over; what sensing found; the frame has been sent;

@@ -7,9 +7,8 @@ from netsim.access.packets.state import ACCESS, ARRIVAL, Network
 from netsim.access.packets.traffic import Traffic
 from netsim.access.slotted.base import Board
 from netsim.core.arrays import Bools, Ints
-from netsim.core.box import Box
 from netsim.core.environment import NEVER_NS
-from netsim.core.jit import kernel, rule
+from netsim.core.jit import Box, kernel, rule
 from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.slots import BUSY, IDLE, MONITOR, TRANSMIT
 

@@ -14,10 +14,9 @@ from netsim.access.slotted.base import SlotRules
 from netsim.access.slotted.contest import Contest
 from netsim.access.slotted.radio import SlotRadio
 from netsim.core.arrays import Bools
-from netsim.core.box import Box
 from netsim.core.environment import FIRST_AGENT, NEVER_NS, Environment, Process
 from netsim.core.events import EventLog
-from netsim.core.jit import bind, boxed, kernel
+from netsim.core.jit import Box, bind, boxed, kernel
 
 _SLOT_START = FIRST_AGENT
 # Bits, so that one call can take several phases. They go in this order.

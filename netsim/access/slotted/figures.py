@@ -11,10 +11,9 @@ from netsim.access.slotted.earnings import agent_payoffs, payoff_summary
 from netsim.access.slotted.play import SlotPlay
 from netsim.access.slotted.tally import COLLISIONS, SUCCESSES, TRANSMISSIONS
 from netsim.core.arrays import Ints
-from netsim.core.box import Box
 from netsim.core.environment import NS_PER_S
 from netsim.core.events import Columns
-from netsim.core.jit import kernel
+from netsim.core.jit import Box, kernel
 from netsim.core.numerics import jain_index, ratio, shares
 
 

@@ -4,8 +4,7 @@ from netsim.access.slotted.base import SlotRules
 from netsim.access.slotted.contest import Contest, read_signal
 from netsim.access.slotted.strategies import NONE
 from netsim.core.arrays import Bools, Ints
-from netsim.core.box import Box
-from netsim.core.jit import kernel
+from netsim.core.jit import Box, kernel
 from netsim.core.streams import branch
 
 

@@ -5,13 +5,13 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from netsim.channel.link_function import LinkFunction, horizontal_m, squared_distance_m2, words_from
+from netsim.channel.link_function import LinkFunction, horizontal_m, squared_distance_m2
 from netsim.channel.path_loss.base import TOO_LOW, PathLoss, PathLossModel, compile_path_loss
 from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import WAVE_WORDS, ShadowingSettings, wave_sum
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError, required
-from netsim.core.jit import rule
+from netsim.core.jit import rule, words_from
 from netsim.core.settings import setting
 
 # Places in the parameters. A model's own come last.

@@ -5,8 +5,11 @@ That is slow to enter from Python and slower to compile. A box holds the model o
 pointer into it that reads like the model itself.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+import numba
 from numba.core import cgutils, types
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import AttributeTemplate
@@ -20,6 +23,8 @@ from numba.extending import (
     register_model,
 )
 
+from netsim.core.jit.decorators import kernel
+
 _T = TypeVar("_T")
 
 
@@ -29,7 +34,7 @@ class BoxType(types.StructRef):  # type: ignore[misc]
 
 
 class Box(structref.StructRefProxy, Generic[_T]):  # type: ignore[misc]
-    """Its arrays may be written to, but its fields are fixed. `jit.boxed` makes one."""
+    """Its arrays may be written to, but its fields are fixed. `boxed` makes one."""
 
     value: _T
 
@@ -108,3 +113,21 @@ def _contents(_context: Any, box: Any) -> Any:
 
 
 overload_attribute(BoxType, "value")(lambda box: lambda box: _contents(box))
+
+
+@kernel
+def boxed(model: _T) -> Box[_T]:
+    """For kernels that take a `Box`."""
+    return Box(model)
+
+
+def bind(entry: Callable[..., _T], model: Any, *examples: Any) -> Callable[..., _T]:
+    """`entry(Box(model), ...)` for frequent calls from Python: a tenth of the cost of passing the model.
+
+    The other arguments are converted, unchecked, to the types of `examples`.
+    """
+    box = model if isinstance(model, Box) else boxed(model)
+    dispatcher: Any = entry
+    signature = tuple(map(numba.typeof, (box, *examples)))
+    dispatcher.compile(signature)
+    return functools.partial(dispatcher.get_overload(signature), box)

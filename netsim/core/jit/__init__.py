@@ -1,0 +1,30 @@
+"""How rules get compiled, and the only package that imports Numba or llvmlite.
+
+docs/architecture.md explains when to use which decorator.
+"""
+
+from numba import types
+
+from netsim.core.jit.box import Box, bind, boxed
+from netsim.core.jit.cache import cache_folder
+from netsim.core.jit.decorators import function_address, kernel, rule, scalar_rule
+from netsim.core.jit.intrinsics import call_address, count_ones, lowest_one, prefetch, words_from
+from netsim.core.jit.methods import rules
+
+__all__ = [
+    "Box",
+    "bind",
+    "boxed",
+    "cache_folder",
+    "call_address",
+    "count_ones",
+    "function_address",
+    "kernel",
+    "lowest_one",
+    "prefetch",
+    "rule",
+    "rules",
+    "scalar_rule",
+    "types",
+    "words_from",
+]

@@ -1,0 +1,53 @@
+"""The ways to compile a function."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.ccallback import CFunc
+from numba.extending import register_jitable
+
+from netsim.core.jit.cache import DiskCache
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+# Counting references to every array of a model at every call would cost more than the rules do.
+RULE_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+
+
+def _cached(function: _F, **options: Any) -> _F:
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = DiskCache(function)
+    return cast(_F, dispatcher)
+
+
+def kernel(function: _F) -> _F:
+    """An entry from Python into compiled code, cached on disk. It may allocate arrays."""
+    return _cached(function, error_model="numpy", nogil=True)
+
+
+def rule(function: _F) -> _F:
+    """Plain Python when Python calls it, and inlined when a kernel does.
+
+    A rule allocates nothing and returns only numbers or tuples of numbers, never an array.
+    """
+    return cast(_F, register_jitable(**RULE_OPTIONS)(function))
+
+
+def scalar_rule(function: _F) -> _F:
+    """A rule over numbers alone that is compiled for Python callers too, so integers wrap alike."""
+    return _cached(function, **RULE_OPTIONS)
+
+
+def function_address(function: Callable[..., Any], signature: Any) -> int:
+    """Compile `function` for calls by address, so that its callers compile once for all such functions."""
+    return int(_c_function(function, signature).address)
+
+
+@functools.cache
+def _c_function(function: Callable[..., Any], signature: Any) -> Any:
+    compiled = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
+    compiled._cache = DiskCache(function)
+    compiled.compile()
+    return compiled

@@ -1,0 +1,53 @@
+"""Methods of NamedTuples in compiled code, chosen by the class."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba.core import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, overload_method
+
+from netsim.core.jit.box import ReferenceType
+from netsim.core.jit.decorators import RULE_OPTIONS
+
+_T = TypeVar("_T")
+
+
+def rules(model: type[_T]) -> type[_T]:
+    """Make each method of a NamedTuple a rule."""
+    # A mark on the class, unlike a registry, goes with it to a sweep's workers.
+    model._has_rules = True  # type: ignore[attr-defined]
+    return model
+
+
+@functools.cache
+def _registered_name(holder: type, method: Callable[..., Any]) -> str:
+    """Numba keeps one table of method names for all NamedTuples, so each method enters under its own."""
+
+    def select(*_: Any, **__: Any) -> Any:
+        return method
+
+    select.__signature__ = inspect.signature(method)  # type: ignore[attr-defined]
+    name = f"{method.__qualname__} at {id(method)}"
+    overload_method(holder, name, strict=False, jit_options=RULE_OPTIONS)(select)
+    return name
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):  # type: ignore[misc]
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, model: Any, name: str) -> Any:
+        method = getattr(model.instance_class, name, None)
+        if not (inspect.isfunction(method) and hasattr(model.instance_class, "_has_rules")):
+            return None
+        registered = _registered_name(self.key, method)
+        self.context.refresh()
+        return self.context.resolve_getattr(model, registered)
+
+
+@infer_getattr
+class _MethodsInBox(_Methods):
+    key = ReferenceType
