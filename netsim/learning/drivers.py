@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from netsim.core.arrays import Bools, Floats, Ints
+from netsim.core.batches import Batches
 from netsim.core.clocks import Agenda, make_agenda
 from netsim.core.environment import FIRST_AGENT, Environment, Process
 from netsim.core.events import BUFFER_ROWS, EventLog
@@ -17,15 +18,14 @@ _CACHED_AGENTS = 500
 
 def start_compiled(env: Environment, team: Team, log: EventLog, end_ns: int) -> None:
     """One process runs every tick that is due before the next outside event."""
-    box, agenda = boxed(team), make_agenda(team.clocks.due_ns)
-    # Few enough ticks that Ctrl-C is noticed soon, also when each draws a link to everyone.
-    batch = BUFFER_ROWS if not team.memory.size else max(BUFFER_ROWS * 16 // max(len(team.actions), 16), 1)
+    box, agenda, batches = boxed(team), make_agenda(team.clocks.due_ns), Batches()
 
     def drive() -> Process:
         while (due_ns := int(agenda.due_ns[1])) < end_ns:
             yield env.at(due_ns, FIRST_AGENT)
             log.flush()
-            _run_ticks(box, agenda, min(max(env.next_event_ns(), due_ns + 1), end_ns), batch)
+            until_ns = min(max(env.next_event_ns(), due_ns + 1), end_ns)
+            batches.run(functools.partial(_run_ticks, box, agenda, until_ns))
 
     env.process(drive())
 
@@ -55,8 +55,11 @@ def start_simpy(env: Environment, team: Team, log: EventLog, end_ns: int, compil
 
 
 @kernel
-def _run_ticks(box: Box[Team], agenda: Agenda, until_ns: int, most: int) -> None:
+def _run_ticks(box: Box[Team], agenda: Agenda, until_ns: int, most: int) -> bool:
+    """Returns whether more ticks are due, and the log has room for them."""
     team = box.value
+    if team.revisions.enabled:
+        most = min(most, len(team.revisions.rows) - team.revisions.used[0])
     # A large team outgrows the processor's cache, so its rows are fetched ahead of their use.
     large = len(team.actions) > _CACHED_AGENTS
     for _ in range(most):
@@ -69,6 +72,7 @@ def _run_ticks(box: Box[Team], agenda: Agenda, until_ns: int, most: int) -> None
         if large:
             _prefetch_agent(team, agenda.owner[1])
         revise(team, agent, now_ns)
+    return bool(agenda.due_ns[1] < until_ns) and team.revisions.has_room(1)
 
 
 @rule

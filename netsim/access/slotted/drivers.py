@@ -14,6 +14,7 @@ from netsim.access.slotted.base import SlotRules
 from netsim.access.slotted.contest import Contest
 from netsim.access.slotted.radio import SlotRadio
 from netsim.core.arrays import Bools
+from netsim.core.batches import Batches
 from netsim.core.environment import FIRST_AGENT, NEVER_NS, Environment, Process
 from netsim.core.events import EventLog
 from netsim.core.jit import Box, bind, boxed, kernel
@@ -22,7 +23,6 @@ _SLOT_START = FIRST_AGENT
 # Bits, so that one call can take several phases. They go in this order.
 _DECIDE, _JUDGE, _RESOLVE, _RECORD, _OBSERVE, _CLOSE, _OPEN = (1 << bit for bit in range(7))
 _EVERYONE = -1
-_TURNS_PER_CALL = 2**24  # few enough that Ctrl-C is noticed soon
 
 
 class Carrier(Protocol):
@@ -56,7 +56,7 @@ def start_compiled(stage: Stage) -> None:
     """One process plays every slot that starts before the next outside event."""
     env, contest = stage.env, stage.contest
     play = _play_slots_by_shortcut if len(contest.shortcut.counts) else _play_slots
-    batch = max(_TURNS_PER_CALL // len(stage.present), 1)
+    batches, slots_played = Batches(), contest.board.now["slot"]
 
     def drive() -> Process:
         slot = 0
@@ -64,7 +64,8 @@ def start_compiled(stage: Stage) -> None:
             yield env.at(slot * contest.slot_ns, _SLOT_START)
             stage.log.flush()
             until = max(-(-env.next_event_ns() // contest.slot_ns), slot + 1)
-            played = play(stage.box, stage.protocol, min(until, slot + batch, stage.slots))
+            batches.run(functools.partial(play, stage.box, stage.protocol, min(until, stage.slots)))
+            played = int(slots_played[0])
             if played == slot:
                 return env.halt() if slot < stage.slots else None
             slot = played
@@ -73,12 +74,15 @@ def start_compiled(stage: Stage) -> None:
 
 
 @kernel
-def _play_slots(box: Box[Contest], protocol: SlotRules, until: int) -> int:
-    """Returns the number of slots played so far."""
+def _play_slots(box: Box[Contest], protocol: SlotRules, until: int, most: int) -> bool:
+    """Returns whether it could go on after `most` slots."""
     contest = box.value
     board, now = contest.board, contest.board.now[0]
     contest.convergence.judge(board.strategies, now["slot"])
+    pause = now["slot"] + most
     while now["slot"] < until and phases.log_has_room(contest) and not contest.convergence.ends_run():
+        if now["slot"] == pause:
+            return True
         agents, count = board.agents, now["present"]
         phases.open_slot(contest)
         phases.read_signal(contest, agents, count)
@@ -87,20 +91,23 @@ def _play_slots(box: Box[Contest], protocol: SlotRules, until: int) -> int:
         phases.record(contest, protocol, agents, count)
         phases.observe(contest, protocol, agents, count)
         phases.close_slot(contest)
-    return int(now["slot"])
+    return False
 
 
 @kernel
-def _play_slots_by_shortcut(box: Box[Contest], protocol: Any, until: int) -> int:
+def _play_slots_by_shortcut(box: Box[Contest], protocol: Any, until: int, most: int) -> bool:
     contest = box.value
     now = contest.board.now[0]
     contest.convergence.judge(contest.board.strategies, now["slot"])
+    pause = now["slot"] + most
     while now["slot"] < until and not contest.convergence.ends_run():
+        if now["slot"] == pause:
+            return True
         phases.open_slot(contest)
         phases.play_by_shortcut(contest, protocol)
         phases.close_slot(contest)
     contest.shortcut.credit(contest.tally)
-    return int(now["slot"])
+    return False
 
 
 class SteppedSlots:
