@@ -2,11 +2,12 @@
 
 import math
 import reprlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from netsim.core.arrays import Floats
+from netsim.core.arrays import Floats, Ints
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel, rule
 
@@ -31,18 +32,67 @@ _WORDS = {
     _TRIP: {_TIME: 2, _WHO: 4, _X: 6, _Y: 7, _SPEED: 8},
 }
 _MARKS = b'"{}\\;#()'
+_LONGEST_FIRST_PAUSE_S = 3600.0  # a later first order is a time of day
+_BYTES_AT_ONCE = 2**22  # Ctrl-C is heard only between calls to Arrow
 
 
 def parse_ns2(text: str, height_m: float) -> Floats:
-    """Rows of node, time, x, y and z."""
-    orders = _read_orders(text.replace("\N{NO-BREAK SPACE}", " ").encode())
-    knots = _follow(orders[np.lexsort((orders[:, _TIME], orders[:, _WHO]))], height_m)
+    return read_ns2(text, height_m)[0]
+
+
+def read_ns2(text: str, height_m: float) -> tuple[Floats, Floats | None]:
+    """Rows of node, time, x, y and z, and the times at which each node appears and leaves, if any does."""
+    orders = np.vstack([_read_orders(*piece) for piece in _pieces(text)])
+    is_height = orders[:, _AXIS] == 2
+    if not orders[is_height, _X].any():  # setdest and SUMO know no heights, and write 0
+        orders[is_height, _X] = height_m
+    for column in (_TIME, _WHO):
+        orders = orders[np.argsort(orders[:, column], kind="stable")]
+    timed = orders[orders[:, _TIME] != _BEFORE_ALL]
+    first_s = timed[:, _TIME].min() if len(timed) else 0.0
+    knots = _follow(orders, height_m)
     for node in knots[np.isnan(knots).any(axis=1), 0][:1].astype(int):
         raise InputError(f"node {node} has no start; add `$node_({node}) set X_ ...`, and the same for Y_")
-    return knots
+    presence_s = _cars_on_the_road_s(timed, knots[_firsts(knots[:, 0])])
+    if presence_s is not None or first_s > _LONGEST_FIRST_PAUSE_S:
+        knots[:, 1] = np.maximum(knots[:, 1], first_s)
+    return knots, presence_s
 
 
-def _read_orders(text: bytes) -> Floats:
+def _firsts(nodes: Floats) -> Ints:
+    """Where each node's rows begin."""
+    return np.flatnonzero(np.diff(nodes, prepend=-1))
+
+
+def _cars_on_the_road_s(timed: Floats, starts: Floats) -> Floats | None:
+    """Each car's departure and arrival if SUMO wrote these orders, and otherwise None.
+
+    SUMO gives an order to every car on the road at every step, and the first names the place where the car
+    already is. It counts a car as arrived at the first step without one.
+    """
+    firsts = _firsts(timed[:, _WHO])
+    gaps_s = np.delete(np.diff(timed[:, _TIME]), firsts[1:] - 1)
+    only_trips = (timed[:, _AXIS] < 0).all()
+    if not (only_trips and len(gaps_s) and np.array_equal(timed[firsts][:, [_X, _Y]], starts[:, 2:4])):
+        return None
+    step_s = np.median(gaps_s)
+    if not step_s or np.isclose(gaps_s, step_s, rtol=0.01).mean() < 0.9:  # a teleported car skips steps
+        return None
+    lasts = np.append(firsts[1:], len(timed)) - 1
+    return np.column_stack([timed[firsts, _TIME], timed[lasts, _TIME] + step_s])
+
+
+def _pieces(text: str) -> Iterator[tuple[bytes, int]]:
+    """Whole lines, and the number of the first."""
+    start, line = 0, 1
+    while start <= len(text):
+        stop = text.find("\n", start + _BYTES_AT_ONCE) % (len(text) + 1)  # the end, if there is none
+        piece = text[start:stop]
+        yield piece.replace("\N{NO-BREAK SPACE}", " ").encode(), line
+        start, line = stop + 1, line + piece.count("\n") + 1
+
+
+def _read_orders(text: bytes, first_line: int) -> Floats:
     """In the file's order. Arrow goes through the lines several times faster than a loop would."""
     import pyarrow as pa
     import pyarrow.compute as pc
@@ -66,7 +116,7 @@ def _read_orders(text: bytes) -> Floats:
 
     def refuse(wrong: Any, why: str) -> None:
         for line in np.flatnonzero(wrong)[:1]:
-            raise InputError(f"line {line + 1}: {reprlib.repr(lines[line].as_py())} {why}")
+            raise InputError(f"line {first_line + line}: {reprlib.repr(lines[line].as_py())} {why}")
 
     moves = found[_START] | found[_JUMP] | found[_TRIP]
     mend = 'write `$node_(0) set X_ 1.5` or `$ns_ at 2 "$node_(0) setdest 10 20 1.5"`, with plain numbers'
