@@ -1,9 +1,10 @@
 """SimPy's environment, with whole nanoseconds inside and seconds outside."""
 
+import inspect
 import math
 from collections.abc import Generator
 from heapq import heappush
-from typing import Any
+from typing import Any, cast
 from weakref import WeakSet
 
 import simpy
@@ -11,6 +12,7 @@ from simpy.core import StopSimulation
 from simpy.events import NORMAL, Event, EventPriority
 
 from netsim.core.errors import InputError
+from netsim.core.stalls import Watch, Watched
 
 Process = Generator[Event, Any, Any]
 
@@ -31,6 +33,11 @@ def to_ns(time_s: float) -> int:
     return round(min(float(time_s) * NS_PER_S, NEVER_NS))
 
 
+def _is_users(generator: Process) -> bool:
+    frame = generator.gi_frame if inspect.isgenerator(generator) else None
+    return frame is not None and not frame.f_globals.get("__name__", "").startswith("netsim.")
+
+
 class Environment(simpy.Environment):
     """In floating point, frames sent back to back would overlap; in integers they cannot."""
 
@@ -40,6 +47,7 @@ class Environment(simpy.Environment):
         super().__init__()
         self.end_ns = end_ns
         self._processes: WeakSet[simpy.Process] = WeakSet()
+        self._watch = Watch()
 
     @property
     def now(self) -> float:
@@ -50,7 +58,13 @@ class Environment(simpy.Environment):
     def now_ns(self) -> int:
         return self._now
 
-    def process(self, generator: Process) -> simpy.Process:
+    def process(self, generator: Process, owner: str | None = None) -> simpy.Process:
+        """Start a process. If a user's keeps time from passing, the error names its `owner`, or its parent's."""
+        if owner or _is_users(generator):
+            parent = self._active_proc and self._active_proc._generator
+            inherited = parent.owner if isinstance(parent, Watched) else None
+            owner = owner or inherited or f"the process {generator.__name__!r}"  # type: ignore[attr-defined]
+            generator = cast(Process, Watched(generator, owner, self, self._watch))
         process = super().process(generator)
         self._processes.add(process)
         return process

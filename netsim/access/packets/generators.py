@@ -51,7 +51,7 @@ class Generators:
         key = branch(branch(self._key, agent), self._joins[agent])
         radio = self._radios[agent] = PacketRadio(self._driver, self._settings, agent, key, self._waiting)
         self._inboxes[agent] = radio.inbox
-        self._env.process(start_protocol(self._protocol, radio))
+        self._env.process(start_protocol(self._protocol, radio), f"the protocol of agent {agent}")
 
     def _pass_news(self) -> None:
         news, radios = self._news, self._radios

@@ -204,4 +204,6 @@ class SlotPlay:
         assert self._stepped
         key = branch(branch(self._stream("protocol"), agent), self._joins.get(agent, 0))
         radio = self._stepped.radios[agent] = SlotRadio(self._env, self.contest, self._log, agent, key)
-        self._env.process(start_protocol(self.design.own_protocols[agent], radio))
+        self._env.process(
+            start_protocol(self.design.own_protocols[agent], radio), f"the protocol of agent {agent}"
+        )
