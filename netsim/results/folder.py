@@ -3,16 +3,13 @@
 import json
 import os
 import platform
-import shutil
-import tempfile
-import weakref
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from netsim.core.destination import draft_folder, home_expanded
+from netsim.core.destination import DraftFolder, home_expanded
 from netsim.core.errors import InputError
 from netsim.core.files import read_text
 from netsim.scenario.loading import MANIFEST
@@ -43,15 +40,16 @@ class Draft:
         self.folder = home_expanded(folder).absolute()
         self._overwrite = overwrite
         self._check_destination()
-        self.path = draft_folder(self.folder)
-        self.discard = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self._aside = DraftFolder(self.folder)
+        self.path, self.discard = self._aside.path, self._aside.remove
 
     def publish(self, kind: str, contents: dict[str, Any]) -> None:
         """The manifest is the first to leave and the last to arrive: with it, a result is complete."""
         manifest = {"format_version": FORMAT_VERSION, "result": kind, "versions": _versions(), **contents}
         (self.path / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
         self._check_destination()
-        replaced = Path(tempfile.mkdtemp(prefix=".replaced-", dir=self.folder))
+        replaced = self.path / "replaced"
+        replaced.mkdir()
         moves = [(self.folder / part, replaced / part) for part in _PARTS]
         moves += [(self.path / part, self.folder / part) for part in reversed(_PARTS)]
         moves = [(source, target) for source, target in moves if source.exists()]
@@ -63,7 +61,6 @@ class Draft:
                 if not source.exists():
                     target.rename(source)
             raise
-        shutil.rmtree(replaced)
         self.discard()
 
     def _check_destination(self) -> None:
