@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from netsim.core.text import readable
+from netsim.core.text import printable, readable
 
 
 def show_summary(summary: Mapping[str, Any], as_json: bool) -> None:
@@ -21,15 +21,19 @@ def show_table(header: Sequence[str] | None, rows: Iterable[Iterable[Any]]) -> N
     from rich.console import Console
     from rich.table import Table
 
-    table = Table(*header or (), box=None, show_header=header is not None, pad_edge=False)
+    table = Table(*map(_cell, header or ()), box=None, show_header=header is not None, pad_edge=False)
     for row in rows:
-        table.add_row(*map(readable, row))
+        table.add_row(*map(_cell, row))
     # Wide enough never to cut a number short, and without markup, so that users' text stays text.
     Console(markup=False, emoji=False, highlight=False, width=100_000).print(table)
 
 
+def _cell(value: Any) -> str:
+    return printable(readable(value)).replace("\n", "\\n")
+
+
 def remark(text: str) -> None:
-    print(text, file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 @contextlib.contextmanager

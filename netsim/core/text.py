@@ -3,8 +3,18 @@
 import html
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+# What a terminal obeys: control codes other than the line feed, and marks that reorder text. Lone surrogates,
+# from file names that are not valid text, cannot be printed at all.
+_UNPRINTABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With each terminal escape spelled out, as Python would write it."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def readable(value: Any) -> str:
