@@ -129,5 +129,6 @@ def bind(entry: Callable[..., _T], model: Any, *examples: Any) -> Callable[..., 
     box = model if isinstance(model, Box) else boxed(model)
     dispatcher: Any = entry
     signature = tuple(map(numba.typeof, (box, *examples)))
-    dispatcher.compile(signature)
+    if signature not in dispatcher.overloads:
+        dispatcher.compile(signature)
     return functools.partial(dispatcher.get_overload(signature), box)

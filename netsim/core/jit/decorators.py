@@ -6,8 +6,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.ccallback import CFunc
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
+from netsim.core.interrupts import interruptibly
 from netsim.core.jit.cache import DiskCache
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -16,9 +18,18 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 RULE_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 
+def _compile_aside(compile: Callable[..., Any], *signature: Any) -> Any:
+    """LLVM takes seconds at a stretch, and loses a Ctrl-C that comes during one of its calls back to Python."""
+    if global_compiler_lock.is_locked():  # by this thread, for which another would wait for ever
+        return compile(*signature)
+    return interruptibly(compile, *signature)
+
+
 def _cached(function: _F, **options: Any) -> _F:
     dispatcher = numba.njit(**options)(function)
-    dispatcher._cache = DiskCache(function)
+    if not numba.config.DISABLE_JIT:
+        dispatcher._cache = DiskCache(function)
+        dispatcher.compile = functools.partial(_compile_aside, dispatcher.compile)
     return cast(_F, dispatcher)
 
 
@@ -49,5 +60,5 @@ def function_address(function: Callable[..., Any], signature: Any) -> int:
 def _c_function(function: Callable[..., Any], signature: Any) -> Any:
     compiled = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
     compiled._cache = DiskCache(function)
-    compiled.compile()
+    _compile_aside(compiled.compile)
     return compiled
