@@ -30,7 +30,10 @@ _T = TypeVar("_T")
 
 @structref.register
 class BoxType(types.StructRef):  # type: ignore[misc]
-    pass
+    @property
+    def key(self) -> Any:
+        """Numba's own is the type's name, which classes of one name would share."""
+        return tuple(self.field_dict.items())
 
 
 class Box(structref.StructRefProxy, Generic[_T]):  # type: ignore[misc]

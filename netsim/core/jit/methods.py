@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,12 +14,20 @@ from netsim.core.jit.box import ReferenceType
 from netsim.core.jit.decorators import RULE_OPTIONS
 
 _T = TypeVar("_T")
+_namesakes: Counter[tuple[str, tuple[str, ...]]] = Counter()
 
 
 def rules(model: type[_T]) -> type[_T]:
     """Make each method of a NamedTuple a rule."""
+    marked: Any = model
     # A mark on the class, unlike a registry, goes with it to a sweep's workers.
-    model._has_rules = True  # type: ignore[attr-defined]
+    marked._has_rules = True
+    # A kernel tells its arguments apart by their names and fields alone. So a class that is copied, or edited
+    # and defined again, would run the methods of its namesake.
+    looks = marked.__name__, marked._fields
+    _namesakes[looks] += 1
+    if _namesakes[looks] > 1:
+        marked.__name__ += f"_{_namesakes[looks]}"
     return model
 
 
