@@ -1,4 +1,4 @@
-"""Where the walls are, and how many a straight line crosses."""
+"""Where the walls are, and whether a straight line meets one."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from netsim.core.arrays import Bools, Floats, Int8s
 from netsim.core.jit import rule, rules
+from netsim.world.walls import NO_WALLS, Walls, find_walls, part_within
 
 # In pixels. A point on a border belongs to the pixel above it, whichever way rounding went.
 BORDER = 1e-7
@@ -18,9 +19,8 @@ class FloorPlan(NamedTuple):
     """A rectangle, with its lower left corner at the origin and turned about it by the yaw."""
 
     free: Bools  # [row, column] with row 0 at the bottom; empty in an open world
-    clearance: (
-        Int8s  # likewise: a chess king's steps to the nearest pixel of the other kind; negative in walls
-    )
+    clearance: Int8s  # likewise: a chess king's steps to the nearest blocked pixel; −1 in one
+    walls: Walls
     pixel_m: float
     width_m: float
     height_m: float
@@ -34,17 +34,16 @@ class FloorPlan(NamedTuple):
         east, north = x_m - self.origin_x_m, y_m - self.origin_y_m
         return east * self.cos_yaw + north * self.sin_yaw, north * self.cos_yaw - east * self.sin_yaw
 
-    def walls_between(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> int:
-        """Unbroken runs of blocked pixels along the line. There are no walls outside the plan."""
-        ax, ay = self.to_local(ax_m, ay_m)
-        bx, by = self.to_local(bx_m, by_m)
-        scale = 1 / self.pixel_m
-        return count_walls(self.clearance, ax * scale, ay * scale, bx * scale, by * scale, self.free.size)
+    def walls_between(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> float:
+        """What a radio link crosses: part of a wall where it grazes one, and more for a thick obstacle."""
+        ax_m, ay_m = self.to_local(ax_m, ay_m)
+        bx_m, by_m = self.to_local(bx_m, by_m)
+        return self.walls.crossed(ax_m, ay_m, bx_m, by_m)
 
 
 def open_rectangle(width_m: float, height_m: float) -> FloorPlan:
     return FloorPlan(
-        np.ones((0, 0), np.bool_), np.ones((0, 0), np.int8), 1.0, float(width_m), float(height_m)
+        np.ones((0, 0), np.bool_), np.ones((0, 0), np.int8), NO_WALLS, 1.0, float(width_m), float(height_m)
     )
 
 
@@ -53,14 +52,13 @@ def walled_plan(
 ) -> FloorPlan:
     from scipy import ndimage
 
-    # Without any pixel of the other kind the distances are −1, and single steps are taken.
-    to_wall, to_floor = (
-        abs(ndimage.distance_transform_cdt(own)).clip(max=127).astype(np.int8) for own in (free, ~free)
-    )
-    clearance = np.ascontiguousarray(to_wall - to_floor)
+    # Without any blocked pixel the distances are −1, and single steps are taken.
+    to_wall = abs(ndimage.distance_transform_cdt(free)).clip(max=127).astype(np.int8)
+    clearance = np.ascontiguousarray(to_wall - ~free)
     height_m, width_m = (pixels * pixel_m for pixels in free.shape)
+    walls = find_walls(free, pixel_m)
     return FloorPlan(
-        free.copy(), clearance, pixel_m, width_m, height_m, x_m, y_m, math.cos(yaw), math.sin(yaw)
+        free.copy(), clearance, walls, pixel_m, width_m, height_m, x_m, y_m, math.cos(yaw), math.sin(yaw)
     )
 
 
@@ -90,27 +88,16 @@ def is_free(plan: FloorPlan, positions_m: Floats) -> Bools:
 
 
 @rule
-def _inside(start: float, span: float, size: int) -> tuple[float, float]:
-    """The range of t for which start + t·span is within [0, size]."""
-    if span == 0:
-        return (0.0, 1.0) if 0 <= start < size else (1.0, 0.0)
-    low, high = -start / span, (size - start) / span
-    return min(low, high), max(low, high)
-
-
-@rule
-def count_walls(clearance: Int8s, ax: float, ay: float, bx: float, by: float, most: int) -> int:
-    """Walls on the line between two points given in pixels, counted up to `most`."""
+def is_obstructed(clearance: Int8s, ax: float, ay: float, bx: float, by: float) -> bool:
+    """Whether the line between two points given in pixels meets a blocked one. None is outside the plan."""
     if (bx, by) < (ax, ay):  # always walked one way, so that both directions agree
         ax, ay, bx, by = bx, by, ax, ay
     span_x, span_y = bx - ax, by - ay
     ax, ay = ax + BORDER, ay + BORDER
     rows, columns = clearance.shape
-    enter_x, leave_x = _inside(ax, span_x, columns)
-    enter_y, leave_y = _inside(ay, span_y, rows)
-    enter, leave = max(0.0, enter_x, enter_y), min(1.0, leave_x, leave_y)
+    enter, leave = part_within(ax, ay, span_x, span_y, columns, rows)
     if not (enter <= leave and clearance.size):
-        return 0
+        return False
     x, end_x = _pixel(ax + enter * span_x, columns), _pixel(ax + leave * span_x, columns)
     y, end_y = _pixel(ay + enter * span_y, rows), _pixel(ay + leave * span_y, rows)
     step_y, length = (1 if span_y > 0 else -1), max(span_x + abs(span_y), BORDER)
@@ -119,12 +106,11 @@ def count_walls(clearance: Int8s, ax: float, ay: float, bx: float, by: float, mo
     # Negative when the line meets the pixel's right border before its top or bottom one.
     lead = int((x + 1 - ax) * rise - abs(y + (step_y > 0) - ay) * run)
     corner = int(4 * BORDER * _ONE)
-    in_wall = clearance[y, x] < 0
-    walls = int(in_wall)
-    while ((x != end_x) | (y != end_y)) & (walls < most):
-        stride, left_x, left_y = abs(int(clearance[y, x])) - 2, end_x - x, (end_y - y) * step_y
+    blocked = clearance[y, x] < 0
+    while ((x != end_x) | (y != end_y)) & (not blocked):
+        stride, left_x, left_y = int(clearance[y, x]) - 2, end_x - x, (end_y - y) * step_y
         if stride > 1 and min(left_x, left_y) >= 0 and (left_x if run >= rise else left_y):
-            # Open floor or solid wall is crossed in one stride, to the very pixel that single steps would reach.
+            # Open floor is crossed in one stride, to the very pixel that single steps would reach.
             if run >= rise:
                 right = min(stride, left_x)
                 above = min(max(-((corner - lead - right * rise) // run), 0), left_y, right + 1)
@@ -136,13 +122,12 @@ def count_walls(clearance: Int8s, ax: float, ay: float, bx: float, by: float, mo
         across = (y == end_y) | ((x != end_x) & (lead <= corner))
         up = (x == end_x) | ((y != end_y) & (lead >= -corner))
         to_x, to_y = x + across, y + (step_y & -int(up))
-        blocked = clearance[to_y, to_x] < 0
         # A diagonal wall one pixel thick has no gap at its corners.
         pinched = (clearance[y, to_x] & clearance[to_y, x]) < 0
-        walls += (blocked | pinched) & (not in_wall)
+        blocked = (clearance[to_y, to_x] < 0) | pinched
         lead += (rise & -int(across)) - (run & -int(up))
-        x, y, in_wall = to_x, to_y, blocked
-    return walls
+        x, y = to_x, to_y
+    return bool(blocked)
 
 
 @rule

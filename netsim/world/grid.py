@@ -8,7 +8,7 @@ import numpy as np
 from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel
-from netsim.world.floor_plan import BORDER, FloorPlan, count_walls, local_positions, to_world
+from netsim.world.floor_plan import BORDER, FloorPlan, is_obstructed, local_positions, to_world
 
 MAX_CELLS = 10_000_000
 _STEPS = ((1, 0), (-1, 0), (0, 1), (0, -1))
@@ -100,6 +100,6 @@ def in_sight(clearance: Int8s, pixels_per_cell: float, x: int, y: int, to_x: int
     if not clearance.size:
         return True
     size = pixels_per_cell
-    return not count_walls(
-        clearance, (x + 0.5) * size, (y + 0.5) * size, (to_x + 0.5) * size, (to_y + 0.5) * size, 1
+    return not is_obstructed(
+        clearance, (x + 0.5) * size, (y + 0.5) * size, (to_x + 0.5) * size, (to_y + 0.5) * size
     )

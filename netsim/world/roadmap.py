@@ -11,7 +11,7 @@ import numpy as np
 from netsim.core.arrays import Bools, Floats, Int8s, Int32s, Ints
 from netsim.core.jit import kernel, rule, rules
 from netsim.core.streams import uniforms
-from netsim.world.floor_plan import BORDER, FloorPlan, count_walls, local_positions
+from netsim.world.floor_plan import BORDER, FloorPlan, is_obstructed, local_positions
 
 _HUBS = 512
 
@@ -34,7 +34,7 @@ class Roadmap(NamedTuple):
         """Write the points at which to turn, then the goal, into `turns`. Return their number."""
         count, place, length = 0, -1, 0
         columns = self.clearance.shape[1]
-        while count_walls(self.clearance, x, y, to_x, to_y, 1):
+        while is_obstructed(self.clearance, x, y, to_x, to_y):
             if not length:
                 length = self.list_pixels(self.pixel_at(x, y), self.pixel_at(to_x, to_y))
             if place == length - 1:
@@ -44,7 +44,7 @@ class Roadmap(NamedTuple):
             while stride > 1:
                 stride = (stride + 1) >> 1
                 row, column = divmod(self.chain[min(place + stride, length - 1)], columns)
-                if not count_walls(self.clearance, x, y, column + 0.5, row + 0.5, 1):
+                if not is_obstructed(self.clearance, x, y, column + 0.5, row + 0.5):
                     place = min(place + stride, length - 1)
             row, column = divmod(self.chain[place], columns)
             x, y = column + 0.5, row + 0.5

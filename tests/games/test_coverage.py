@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import netsim
+from netsim.world.floor_plan import is_obstructed
 from netsim.world.ros_map import MapFile
 from tests.support import write_map
 
@@ -31,7 +32,7 @@ def test_every_logged_figure_matches_plain_sets(tmp_path, seed, radius_m, walled
     def view(at):
         if at not in seen:
             near = (cell for cell in cells if np.hypot(cell[0] - at[0], cell[1] - at[1]) <= radius_m)
-            seen[at] = {cell for cell in near if not plan.walls_between(*at, *cell)}
+            seen[at] = {cell for cell in near if not is_obstructed(plan.clearance, *at, *cell)}
         return seen[at]
 
     def worth(places):
@@ -42,7 +43,7 @@ def test_every_logged_figure_matches_plain_sets(tmp_path, seed, radius_m, walled
         old, trial = at[row.agent], (row.trial_x_m, row.trial_y_m)
         assert old == (row.old_x_m, row.old_y_m)
         assert np.abs(np.subtract(old, trial)).sum() <= 1
-        assert not plan.walls_between(*old, *trial)
+        assert not is_obstructed(plan.clearance, *old, *trial)
         others = at[: row.agent] + at[row.agent + 1 :]
         heard = [place for place in others if np.hypot(*np.subtract(place, old)) <= 4]
         changed = {(x, y) for x, y in view(old) ^ view(trial) if weights[int(y), int(x)]}
