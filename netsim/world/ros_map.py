@@ -1,15 +1,16 @@
 """Floor plans in the format of ROS map_server: a YAML file that names an image."""
 
+import os
 import warnings
 from collections import Counter
 from difflib import get_close_matches
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal
 
 import numpy as np
 import yaml
 from PIL import Image
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, located, suggest
@@ -18,6 +19,8 @@ from netsim.core.settings import Coordinate, Probability
 from netsim.world.floor_plan import FloorPlan, walled_plan
 
 MAX_PIXELS = 80_000_000
+# The occupancies of the two grays that map_saver writes beside black: 254 and 205.
+_SAVED_FREE, _SAVED_UNKNOWN = np.round([1 / 255, 50 / 255], 12)
 
 
 class _Description(BaseModel, allow_inf_nan=False):
@@ -29,29 +32,66 @@ class _Description(BaseModel, allow_inf_nan=False):
     free_thresh: Probability
     mode: Literal["trinary", "scale", "raw"] = "trinary"
 
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _in_any_case(cls, mode: Any) -> Any:
+        return mode.lower() if isinstance(mode, str) else mode
+
+    @field_validator("origin", mode="before")
+    @classmethod
+    def _without_nan_yaw(cls, origin: Any) -> Any:
+        """map_saver writes that for a map whose orientation was never set."""
+        if isinstance(origin, list) and len(origin) == 3 and str(origin[2]).lower().lstrip("+-") == "nan":
+            return [*origin[:2], 0.0]
+        return origin
+
 
 class MapFile(InputFile):
     """The YAML file of a ROS map."""
 
     def contents(self) -> dict[str, bytes]:
         described = self._describe()
-        image = self.path.parent / described.image
+        image = self._image(described)
         keys = described.model_dump() | {"image": image.name, "negate": int(described.negate)}
         return {self.path.name: yaml.safe_dump(keys).encode(), image.name: read_bytes(image)}
 
-    def read(self) -> FloorPlan:
-        """A pixel is free when map_server would call it free: unknown blocks like occupied."""
+    def read(self, gray_is_floor: bool | None = None) -> FloorPlan:
+        """Unknown space blocks like occupied space."""
         described = self._describe()
-        brightness = read_brightness(self.path.parent / described.image)
+        image = self._image(described)
+        if image != self.path.parent / described.image:
+            note = f"there is no image {described.image!r}, so the one beside this file is used"
+            warnings.warn(f"{self.path}: {note}", stacklevel=1)
+        brightness = read_brightness(image)
         if described.mode == "raw":
             occupancy = brightness * (255 / 100)
         else:
             occupancy = brightness if described.negate else 1 - brightness
         occupancy = occupancy.round(12)  # so that a gray of 204 is exactly a threshold of 0.2
-        free = (occupancy < described.free_thresh) & (occupancy <= described.occupied_thresh)
+        free = occupancy <= max(min(described.free_thresh, described.occupied_thresh), _SAVED_FREE)
+        gray = occupancy == _SAVED_UNKNOWN  # never so in raw mode
+        if gray_is_floor:
+            free |= gray
+        # A saved map has mostly this one gray, where a drawing has a few such pixels among others.
+        elif 2 * (free & gray).sum() > (free & (occupancy >= _SAVED_UNKNOWN)).sum():
+            free &= occupancy < _SAVED_UNKNOWN
+            if gray_is_floor is None:
+                warnings.warn(
+                    f"{self.path}: gray 205 is unknown space and blocks, though free_thresh would free it; "
+                    "set world.gray_is_floor to true if it is floor, or to false if this is right",
+                    stacklevel=1,
+                )
         if not free.any():
-            raise InputError(f"{self.path}: no pixel is free; check negate and free_thresh")
+            mend = "set world.gray_is_floor = true" if gray.any() else "check negate and free_thresh"
+            raise InputError(f"{self.path}: no pixel is free; {mend}")
         return walled_plan(free, described.resolution, *described.origin)
+
+    def _image(self, described: _Description) -> Path:
+        """A saver writes the path that it was given, which is wrong once the two files have moved."""
+        named = self.path.parent / described.image
+        beside = self.path.parent / PureWindowsPath(described.image).name  # with either kind of slash
+        # Unlike `Path.is_file`, this does not raise for another user's folder.
+        return next(filter(os.path.isfile, (named, beside)), named)
 
     def _describe(self) -> _Description:
         with located(self.path):

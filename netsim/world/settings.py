@@ -20,6 +20,9 @@ class WorldSettings(Settings):
         None, "Width and height of an open rectangle with a corner at (0, 0).", min_length=2, max_length=2
     )
     map: MapFile | None = setting(None, "The YAML file of a ROS map, in place of `size_m`.")
+    gray_is_floor: bool | None = setting(
+        None, "Whether the map's gray 205, which ROS saves for unknown space, is floor. By default it blocks."
+    )
     cell_m: Positive = setting(1.0, "The side of the square cells that robots walk between.")
 
     @model_validator(mode="after")
@@ -29,7 +32,11 @@ class WorldSettings(Settings):
         return self
 
     def floor_plan(self) -> FloorPlan:
-        return self.map.read() if self.map else open_rectangle(*self.size_m or ())
+        if self.map:
+            return self.map.read(self.gray_is_floor)
+        if self.gray_is_floor is not None:
+            raise InputError("world.gray_is_floor: there is no map; give a world.map, or remove this key")
+        return open_rectangle(*self.size_m or ())
 
 
 class AgentSettings(Settings):
@@ -54,6 +61,9 @@ class AgentSettings(Settings):
     def _one_count(self) -> Self:
         self.resolve_count(default=1)
         return self
+
+    def given_heights_m(self) -> set[float]:
+        return {(*position_m, self.height_m)[2] for position_m in self.positions_m or ()}
 
     def resolve_count(self, implied: int | None = None, default: int | None = None) -> int:
         """The number of agents, which all that state it must agree on. A game or a trace may imply it."""
