@@ -19,17 +19,21 @@ from netsim.cli.examples import examples
 from netsim.cli.export import export
 from netsim.cli.fit import fit
 from netsim.cli.link_map import map
+from netsim.cli.options import StrictCommand
+from netsim.cli.printing import remark
 from netsim.cli.report import report
 from netsim.cli.route import route
 from netsim.cli.run import run
+from netsim.cli.stopping import stopping_promptly
 from netsim.cli.sweep import sweep
 from netsim.core.errors import InputError
+from netsim.core.text import printable
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 for command in (run, sweep, report, export, analyze, design, fit, map, route, examples):
-    app.command()(command)
+    app.command(cls=StrictCommand)(command)
 
 
 @app.callback(invoke_without_command=True)
@@ -42,13 +46,14 @@ def _top(version: Annotated[bool, typer.Option("--version", help="Show the versi
 
 def main() -> None:
     """Exit with 2 on bad input, 1 when the machine fails us, and 130 on Ctrl-C."""
-    warnings.formatwarning = lambda message, *_, **__: f"netsim: warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: printable(f"netsim: warning: {message}\n")
     # Importing and compiling make a million objects that all stay, and looking through them takes a tenth of the time.
     gc.set_threshold(100_000)
     try:
-        app(prog_name="netsim")
+        with stopping_promptly():
+            app(prog_name="netsim")
     except (InputError, OSError, MemoryError) as error:
-        print(f"netsim: {_explain(error)}", file=sys.stderr)
+        remark(f"netsim: {_explain(error)}")
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -1,10 +1,12 @@
 """Arguments that several commands take."""
 
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from netsim.core.errors import InputError
 
@@ -24,6 +26,22 @@ Engine = Annotated[str, typer.Option(help="auto, compiled or simpy. All give the
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Save the result in this folder.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a result that is already there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the summary as one JSON object.")]
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a value that is given twice, where the parser would keep the last and say nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)  # first, so that --help still answers
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                raise InputError(f"{option.opts[0]}: given {count} times, but it takes one value; keep one")
+        overrides = parse_assignments(ctx.params.get("sets"), "--set")
+        for key in ("seed", "replication"):
+            if key in overrides and ctx.params.get(key) is not None:
+                raise InputError(f"--{key}: also given by --set {key}; keep one")
+        return rest
 
 
 def parse_value(text: str) -> Any:
@@ -50,8 +68,13 @@ def split_assignment(assignment: str, option: str) -> tuple[str, str]:
 
 
 def parse_assignments(assignments: list[str] | None, option: str) -> dict[str, Any]:
-    pairs = (split_assignment(assignment, option) for assignment in assignments or ())
-    return {key: parse_value(text) for key, text in pairs}
+    values: dict[str, Any] = {}
+    for assignment in assignments or ():
+        key, text = split_assignment(assignment, option)
+        if key in values:
+            raise InputError(f"{option} {key}: given twice; keep one")
+        values[key] = parse_value(text)
+    return values
 
 
 def open_scenario(name: str, sets: list[str] | None, seed: int | None = None) -> "Scenario":
