@@ -12,10 +12,12 @@ from netsim.cli.printing import remark, show_summary, working
 
 def map(
     scenario: ScenarioName,
-    source: Annotated[
-        str | None,
+    sources: Annotated[
+        list[str] | None,
         typer.Option(
-            "--from", metavar="X,Y[,Z]", help="Where links start. By default, a fitted channel's radio."
+            "--from",
+            metavar="X,Y[,Z]",
+            help="A radio. Repeat it for the best of several. By default, a fitted channel's.",
         ),
     ] = None,
     step_m: Annotated[float | None, typer.Option(help="The distance between points.")] = None,
@@ -28,13 +30,13 @@ def map(
     sets: Sets = None,
     as_json: Json = False,
 ) -> None:
-    """Map the link probability from one point over the world."""
+    """Map the link probability from one radio, or the best of several, over the world."""
     from netsim.plots.link_map import link_map_overview
     from netsim.simulation.link_map import link_map
 
     check_outputs(out, [], overwrite)
     check_outputs(None, [arrays := out.with_suffix(".npz")], overwrite)
-    source_m = None if source is None else parse_position(source, "--from")
+    source_m = [parse_position(source, "--from") for source in sources] if sources else None
     with working("Mapping"):
         links = link_map(
             open_scenario(scenario, sets, seed), source_m, step_m=step_m, replication=replication

@@ -1,14 +1,15 @@
-"""The link from one point to everywhere in a scenario's world."""
+"""The best link from one or several radios to everywhere in a scenario's world."""
 
 import math
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.channel.channel import as_point
-from netsim.core.arrays import Bools, Floats
+from netsim.core.arrays import Bools, Floats, Int32s
 from netsim.core.destination import replacing
 from netsim.core.errors import InputError, located, required
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
@@ -25,12 +26,13 @@ _POINTS_AT_ONCE = 2**16
 class LinkMap:
     """Arrays are [row, column], at `y_m[row]` and `x_m[column]`: the centers of squares of side `step_m`."""
 
-    source_m: Floats
+    source_m: Floats  # (3,), or (radios, 3) for several
     step_m: float
     x_m: Floats
     y_m: Floats
     mean_power_dbm: Floats
     link_probability: Floats
+    best_source: Int32s  # the radio with the most mean power, which the two above are for
     free: Bools  # on the plan, and clear of its walls
     plan: FloorPlan | None
 
@@ -43,6 +45,9 @@ class LinkMap:
             "fraction_above_50_percent": chances > 0.5,
             "fraction_above_90_percent": chances > 0.9,
         }
+        if self.source_m.ndim > 1:
+            best = self.best_source[self.free]
+            shares |= {f"fraction_best_from_{source}": best == source for source in range(len(self.source_m))}
         size = {"rows": len(self.y_m), "columns": len(self.x_m), "step_m": self.step_m}
         return size | {key: float(values.mean()) if values.size else None for key, values in shares.items()}
 
@@ -62,15 +67,15 @@ def link_map(
 ) -> LinkMap:
     """The mean power and the link probability between `source_m` and every point at `agents.height_m`.
 
-    source_m: by default, the measured radio of a fitted channel.
+    source_m: a position, or several for the best link of each point. By default, a fitted channel's radios.
     step_m: by default, 1/400 of the longer side.
     """
     scenario = load_scenario(scenario)
     channel = build_channel(scenario, replication)
     plan = channel.propagation.plan if scenario.world else None
     with located(scenario.source):
-        source = as_point(
-            _measured_radio_m(scenario) if source_m is None else source_m, "source", channel.height_m
+        sources_m = _sources_m(
+            _measured_radios_m(scenario) if source_m is None else source_m, channel.height_m
         )
         outline_m = _outline_m(scenario, plan)
         low_m, size_m = outline_m.min(axis=0), np.ptp(outline_m, axis=0)
@@ -83,21 +88,34 @@ def link_map(
                 f"step_m: {counts.prod():.3g} points, past the limit of {MAX_POINTS:,}; use a larger step"
             )
         x_m, y_m = (low + (np.arange(count) + 0.5) * step_m for low, count in zip(low_m, counts, strict=True))
-        power_dbm, free = np.empty((len(y_m), len(x_m))), np.ones((len(y_m), len(x_m)), np.bool_)
+        shape = len(y_m), len(x_m)
+        power_dbm, best, free = np.full(shape, -np.inf), np.zeros(shape, np.int32), np.ones(shape, np.bool_)
         at_once = _POINTS_AT_ONCE // len(x_m) + 1
         for row in range(0, len(y_m), at_once):
-            points_m = np.stack(np.meshgrid(x_m, y_m[row : row + at_once]), axis=-1)
-            power_dbm[row : row + at_once] = channel.mean_power_dbm(source, points_m)
+            rows = slice(row, row + at_once)
+            points_m = np.stack(np.meshgrid(x_m, y_m[rows]), axis=-1)
+            for source, at_m in enumerate(sources_m):
+                own_dbm = channel.mean_power_dbm(at_m, points_m)
+                best[rows][own_dbm > power_dbm[rows]] = source
+                np.maximum(power_dbm[rows], own_dbm, out=power_dbm[rows])
             if plan is not None:
-                free[row : row + at_once] = is_free(plan, points_m)
-    return LinkMap(source, step_m, x_m, y_m, power_dbm, channel.probability_at(power_dbm), free, plan)
+                free[rows] = is_free(plan, points_m)
+    source_m = sources_m if len(sources_m) > 1 else sources_m[0]
+    return LinkMap(source_m, step_m, x_m, y_m, power_dbm, channel.probability_at(power_dbm), best, free, plan)
 
 
-def _measured_radio_m(scenario: Scenario) -> list[float]:
+def _sources_m(given: Any, height_m: float) -> Floats:
+    """(radios, 3) from one position or several, each with a height or without."""
+    given = np.asarray(given) if hasattr(given, "__array__") else given  # a table by its rows
+    several = np.iterable(given) and any(map(np.iterable, given))
+    return np.array([as_point(at_m, "source", height_m) for at_m in (given if several else [given])])
+
+
+def _measured_radios_m(scenario: Scenario) -> list[list[float]]:
     fit = scenario.channel.fit if scenario.channel else None
-    if fit is None or len(fit.radios) != 1:
+    if fit is None or not fit.radios:
         raise InputError("say where the links start, with --from X,Y (source_m= in Python)")
-    return fit.radios[0].position_m[: 3 if fit.has_heights else 2]
+    return [radio.position_m[: 3 if fit.has_heights else 2] for radio in fit.radios]
 
 
 def _outline_m(scenario: Scenario, plan: FloorPlan | None) -> Floats:
