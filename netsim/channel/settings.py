@@ -19,19 +19,27 @@ from netsim.core.errors import InputError, ModelWarning, required
 from netsim.core.settings import Seed, Settings, setting
 from netsim.core.streams import stream_key
 from netsim.world.floor_plan import FloorPlan, open_rectangle
+from netsim.world.settings import AgentSettings
 
 _OPEN = open_rectangle(0, 0)
 _FITTED_KEYS = ("path_loss", "shadowing", "fading")
+# Below, a meter is in the near field and waves follow the ground. Above is light.
+_LOWEST_HZ, _HIGHEST_HZ = 20e6, 1e12
 
 
 class ChannelSettings(Settings):
     """How power travels between two positions."""
 
     path_loss: PathLossSettings | None = setting(None, "The loss with distance. Required unless `fitted`.")
-    shadowing: ShadowingSettings | None = setting(None, "Left out, there is none.")
+    shadowing: ShadowingSettings | None = setting(
+        None, "Left out, there is none, except that a TR 38.901 model has its own. This replaces it."
+    )
     fading: FadingSettings | None = setting(None, "Left out, there is none.")
-    wall_loss_db: float = setting(
-        0.0, "The loss for each wall of `world.map` that a link crosses.", ge=0, le=1000
+    wall_loss_db: float | None = setting(
+        None,
+        "The loss for each wall of `world.map` on a link. A map needs it, unless the path loss includes walls.",
+        ge=0,
+        le=1000,
     )
     seed: Seed | None = setting(None, "Gives every seed and replication the same world.")
     fitted: FittedFile | None = setting(
@@ -77,8 +85,18 @@ class ChannelSettings(Settings):
         """Whether the file that `fit` came from, if any, still says the same."""
         return self.fitted is None or self.fitted.read() is self._fit
 
-    def build(self, radio: RadioSettings, plan: FloorPlan | None, seed: int, replication: int) -> Propagation:
+    def build(
+        self,
+        radio: RadioSettings,
+        plan: FloorPlan | None,
+        seed: int,
+        replication: int,
+        agents: AgentSettings | None = None,
+    ) -> Propagation:
         """The world of one replication."""
+        assert self.path_loss is not None
+        _check_frequency(radio.frequency_hz)
+        self._check_walls(plan)
         if self._fit and radio.tx_power_dbm:
             self._fit.require_tx_power("radio.tx_power_dbm: setting it")
         if self._fit and not self._fit.knows_tx_power:
@@ -86,21 +104,47 @@ class ChannelSettings(Settings):
             warnings.warn(text, ModelWarning, stacklevel=1)
         if self.seed is not None:
             seed, replication = self.seed, 0
-        shadowing = NO_SHADOWING
+        if self._fit:
+            loss = self._fit.path_loss.build_fitted(self._fit.knows_tx_power)
+        else:
+            model = self.path_loss.among(agents.given_heights_m() if agents else ())
+            loss = model.build(radio, stream_key(seed, replication, "path loss"))
         if self.shadowing:
             shadowing = self.shadowing.build(stream_key(seed, replication, "shadowing"))
+        else:
+            shadowing = self.path_loss.own_shadowing(loss)
         if self._fit and self._fit.radios:
             shadowing = conditioned(shadowing, self._fit, stream_key(seed, replication, "measured fading"))
-        assert self.path_loss is not None
         return Propagation(
             tx_power_dbm=radio.tx_power_dbm,
             sensitivity_dbm=radio.sensitivity_dbm,
-            path_loss=self.path_loss.build(radio, stream_key(seed, replication, "path loss")),
-            wall_loss_db=self.wall_loss_db,
+            path_loss=loss,
+            wall_loss_db=self.wall_loss_db or 0.0,
             plan=plan or _OPEN,
             shadowing=shadowing,
             fading=self.fading.build() if self.fading else NO_FADING,
         )
+
+    def _check_walls(self, plan: FloorPlan | None) -> None:
+        if plan is None or not plan.free.size:
+            if self.wall_loss_db:
+                raise InputError(
+                    "channel.wall_loss_db: there are no walls; give a world.map, or remove this key"
+                )
+        elif self.path_loss and not self._fit:
+            self.path_loss.check_wall_loss(self.wall_loss_db)
+
+
+def _check_frequency(frequency_hz: float | None) -> None:
+    if frequency_hz is None or _LOWEST_HZ <= frequency_hz <= _HIGHEST_HZ:
+        return
+    mend = "write it in hertz, such as 2.44e9"
+    if frequency_hz < _LOWEST_HZ:
+        unit, power = ("GHz", 9) if frequency_hz < 100 else ("MHz", 6) if frequency_hz < 1e5 else ("kHz", 3)
+        mend = f"it is in hertz, so for {frequency_hz:.10g} {unit} write {frequency_hz:.10g}e{power}"
+    raise InputError(
+        f"radio.frequency_hz: {frequency_hz:g} Hz is outside the channel models' 20 MHz to 1 THz; {mend}"
+    )
 
 
 # Fills the place of a channel in a model that never reads it, so that the compiled type stays the same.

@@ -9,12 +9,14 @@ which leaves the deviation exact and moves a correlation by under 0.001.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from netsim.channel.link_function import horizontal_m, in_floats
 from netsim.core.arrays import Floats, Int32s, Point
+from netsim.core.errors import required
 from netsim.core.jit import call_address, rule, rules
 from netsim.core.settings import Settings, setting
 from netsim.core.streams import uniforms
@@ -62,14 +64,17 @@ class Shadowing(NamedTuple):
     sigma_db: float
     decorrelation_m: float
     waves: Int32s  # end to end: x and y of (k + l) / 2, x and y of (k − l) / 2, and φ
-    # In a fitted channel, the link function that bends the waves to the measurements, and its parameters.
+    # A link function that adds to the waves, and its parameters. In a fitted channel it bends them to the
+    # measurements. A path-loss model with shadowing of its own has only this, and no waves.
     correction_address: int = 0
     correction: Floats = np.zeros(0)
 
     def shadow_db(self, a: Point, b: Point) -> float:
         if self.sigma_db == 0:
             return 0.0
-        shadow_db = self.sigma_db * wave_sum(self.waves, self.decorrelation_m, a, b)
+        shadow_db = (
+            self.sigma_db * wave_sum(self.waves, self.decorrelation_m, a, b) if self.waves.size else 0.0
+        )
         if self.correction_address:
             shadow_db += call_address(self.correction_address, (self.correction, in_floats(a), in_floats(b)))
         return shadow_db
@@ -81,20 +86,36 @@ NO_SHADOWING = Shadowing(0.0, 1.0, np.zeros(0, np.int32))
 class ShadowingSettings(Settings):
     """Gaussian in dB, the same in both directions and on every revisit, and correlated in space."""
 
-    sigma_db: float = setting(..., "The deviation, at every link length.", ge=0, le=100)
-    decorrelation_m: float = setting(
-        ..., "Moving one end this far leaves a correlation of 1/e.", ge=1e-3, le=1e9
+    sigma_db: float = setting(
+        ..., "The deviation, at every link length. 0 turns shadowing off.", ge=0, le=100
     )
+    decorrelation_m: float | None = setting(
+        None,
+        "Moving one end this far leaves a correlation of 1/e. Required unless `sigma_db` is 0.",
+        ge=1e-3,
+        le=1e9,
+    )
+
+    @model_validator(mode="after")
+    def _has_a_scale(self) -> Self:
+        if self.sigma_db:
+            required(self.decorrelation_m, "decorrelation_m", "this key is required, unless sigma_db is 0")
+        return self
 
     def build(self, key: int) -> Shadowing:
         """The world with this key."""
-        draws = uniforms(key, 7 * WAVES).reshape(7, WAVES)
-        # One wave number from each of WAVES equally likely bands, so that a single world is typical too.
-        share = (draws[:2].argsort(axis=1) + draws[2:4]) / WAVES
-        radians_per_step = np.sqrt(1 / share**2 - 1) / _STEPS_PER_DECORRELATION
-        angle = 2 * np.pi * draws[4:6]
-        at_a, at_b = np.stack([np.cos(angle), np.sin(angle)], axis=1) * radians_per_step[:, None]
-        turns = np.append(np.array([at_a + at_b, at_a - at_b]) / (4 * np.pi), draws[6]) % 1
-        return Shadowing(
-            self.sigma_db, self.decorrelation_m, (turns * TURN).astype(np.int64).astype(np.int32)
-        )
+        if self.decorrelation_m is None:
+            return NO_SHADOWING
+        return Shadowing(self.sigma_db, self.decorrelation_m, draw_waves(key))
+
+
+def draw_waves(key: int) -> Int32s:
+    draws = uniforms(key, 7 * WAVES).reshape(7, WAVES)
+    # One wave number from each of WAVES equally likely bands, so that a single world is typical too.
+    share = (draws[:2].argsort(axis=1) + draws[2:4]) / WAVES
+    radians_per_step = np.sqrt(1 / share**2 - 1) / _STEPS_PER_DECORRELATION
+    angle = 2 * np.pi * draws[4:6]
+    at_a, at_b = np.stack([np.cos(angle), np.sin(angle)], axis=1) * radians_per_step[:, None]
+    turns = np.append(np.array([at_a + at_b, at_a - at_b]) / (4 * np.pi), draws[6]) % 1
+    waves: Int32s = (turns * TURN).astype(np.int64).astype(np.int32)
+    return waves

@@ -78,7 +78,7 @@ def test_a_team_runs_on_a_fitted_channel_and_repeats_from_its_own_copy(fitted, t
     path.write_bytes(fitted[1].read_bytes())
     scenario = netsim.load_scenario("coverage", {"channel": {"fitted": path}, "duration_s": 5})
     assert scenario.channel.fading is not None
-    assert set(scenario.to_dict()["channel"]) == {"fitted", "wall_loss_db"}
+    assert set(scenario.to_dict()["channel"]) == {"fitted"}
     assert (
         netsim.load_scenario(scenario, {"channel.fitted": STORED}).channel.shadowing
         != scenario.channel.shadowing

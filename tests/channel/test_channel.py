@@ -66,9 +66,41 @@ def test_log_distance_starts_from_free_space_and_is_flat_inside_the_reference():
 
 
 def test_each_wall_costs_its_loss(tmp_path):
-    world = {"map": write_map(tmp_path, ".#.??.")}
+    world = {"map": write_map(tmp_path, "....#......?.... " * 8, 0.25)}
     channel = netsim.build_channel({"world": world, "channel": {"path_loss": FLAT, "wall_loss_db": 7}})
-    assert channel.mean_power_dbm([0.5, 0.5], [[0.9, 0.5], [2.5, 0.5], [5.5, 0.5]]).tolist() == [0, -7, -14]
+    assert channel.mean_power_dbm([0.2, 1], [[0.7, 1], [2, 1], [3.8, 1]]) == pytest.approx([0, -7, -14])
+
+
+@pytest.mark.parametrize(
+    "path_loss",
+    [
+        FLAT,
+        {"model": "free_space"},
+        {"model": "two_ray_ground"},
+        {"model": "python", "function": abs},
+        {"model": "3gpp_38901_inh_office", "line_of_sight": True},
+    ],
+)
+def test_a_map_asks_what_its_walls_cost(path_loss):
+    scenario = netsim.load_scenario("office", {"channel": {"path_loss": path_loss}})
+    with pytest.raises(netsim.InputError, match="wall_loss_db: missing"):
+        netsim.build_channel(scenario)
+    answered = netsim.build_channel(netsim.load_scenario(scenario, {"channel.wall_loss_db": 0}))
+    assert answered.propagation.wall_loss_db == 0
+
+
+def test_the_indoor_model_has_its_walls_already():
+    scenario = netsim.load_scenario("office", {"channel.path_loss": {"model": "3gpp_38901_inh_office"}})
+    with pytest.raises(netsim.InputError, match="already includes"):
+        netsim.build_channel(scenario)
+    alone = netsim.build_channel(netsim.load_scenario(scenario, {"channel.wall_loss_db": None}))
+    assert alone.propagation.wall_loss_db == 0
+
+
+@pytest.mark.parametrize("world", [{}, {"world": {"size_m": [9, 9]}}])
+def test_a_wall_loss_needs_a_map(world):
+    with pytest.raises(netsim.InputError, match="wall_loss_db: there are no walls"):
+        netsim.build_channel(world | {"channel": {"path_loss": FLAT, "wall_loss_db": 3}})
 
 
 def test_shadowing_is_reciprocal_and_free_of_query_order():

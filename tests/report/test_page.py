@@ -109,7 +109,7 @@ def test_users_text_stays_text_and_gaps_are_shown(open_report, tmp_path):
 def test_the_command_on_the_page_repeats_the_sweep(open_report, tmp_path, monkeypatch):
     (tmp_path / "it's a map").mkdir()
     worlds = [{"map": write_map(tmp_path / "it's a map", "...... ..#... ......")}, {"size_m": [5, 5]}]
-    scenario = netsim.load_scenario("office", {"duration_s": 5, "agents.count": 3})
+    scenario = netsim.load_scenario("office", {"duration_s": 5, "agents.count": 3, "channel.wall_loss_db": 0})
     study = netsim.sweep(scenario, {"world": worlds}, 3, out=tmp_path / "out")
     shutil.rmtree(tmp_path / "it's a map")
     words = shlex.split(open_report(tmp_path / "out").inner_text("#command").replace("\\\n", ""))

@@ -7,7 +7,10 @@ from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.path_loss.base import PathLoss, PathLossModel, compile_path_loss, free_space_loss_db
 from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
+from netsim.core.errors import InputError
 from netsim.core.settings import Decibels, setting
+
+_MOST_DECADES_OF_GAIN = 2
 
 
 class LogDistance(PathLossModel):
@@ -23,7 +26,30 @@ class LogDistance(PathLossModel):
         if reference_db is None:
             wavelength_m = radio.wavelength_m("give it, or channel.path_loss.reference_loss_db")
             reference_db = free_space_loss_db(self.reference_distance_m, wavelength_m)
+            if reference_db < 0:
+                raise InputError(
+                    f"channel.path_loss.reference_distance_m: {self.reference_distance_m:g} m is in the near "
+                    f"field, where free space would be a gain; use a wavelength ({wavelength_m:.3g} m) or more"
+                )
+        if reference_db < 0:
+            raise InputError(
+                f"channel.path_loss.reference_loss_db: {reference_db:g} is a gain; give the transmit power less "
+                "the power received at the reference distance, and put antenna gains in radio.tx_power_dbm"
+            )
         return compile_path_loss(_loss_db, [reference_db, self.reference_distance_m, self.exponent])
+
+    def build_fitted(self, knows_tx_power: bool) -> PathLoss:
+        """Without the transmit power a fitted loss is only relative, and may be below 0."""
+        reference_db, reference_m = self.reference_loss_db or 0.0, self.reference_distance_m
+        if knows_tx_power and reference_db < 0:
+            # A steep line through far readings passes 0 dB on its way in. It levels off there.
+            if reference_db + 10 * self.exponent * _MOST_DECADES_OF_GAIN < 0:
+                raise InputError(
+                    "channel.fitted: more power was received than sent; fit again with the true --tx-power-dbm, "
+                    "antenna gains included"
+                )
+            reference_db, reference_m = 0.0, reference_m * 10 ** (-reference_db / (10 * self.exponent))
+        return compile_path_loss(_loss_db, [reference_db, reference_m, self.exponent])
 
 
 def _loss_db(parameters: Floats, a: Point, b: Point) -> float:

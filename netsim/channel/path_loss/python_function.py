@@ -11,7 +11,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from netsim.channel.path_loss.base import PathLoss, PathLossModel, compile_path_loss, failure
+from netsim.channel.path_loss.base import (
+    PathLoss,
+    PathLossModel,
+    callback_address,
+    compile_path_loss,
+    failure,
+)
 from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError, located
@@ -20,6 +26,7 @@ from netsim.core.jit import call_address
 from netsim.core.settings import setting
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), *[ctypes.c_double] * 6)
+_NEAR_M = 1.0  # closer than this any logarithm turns into a gain, which counts as no loss
 # By the function's id. Compiled code holds only addresses, so a callback must never be freed.
 _callbacks: dict[int, Any] = {}
 
@@ -50,9 +57,7 @@ class PythonPathLoss(PathLossModel):
                 function = _load(function, function.fingerprint())
             if id(function) not in _callbacks:
                 _callbacks[id(function)] = _callback(function)
-        return compile_path_loss(
-            _loss_db, [ctypes.cast(_callbacks[id(function)], ctypes.c_void_p).value or 0]
-        )
+        return compile_path_loss(_loss_db, [callback_address(_callbacks[id(function)])])
 
 
 @functools.cache
@@ -70,13 +75,13 @@ def _callback(function: Callable[..., float]) -> Any:
         a, b = sorted((coordinates[:3], coordinates[3:]))
         try:
             loss_db = float(function(math.dist(a, b)) if takes_distance else function(a, b))
-            if not math.isfinite(loss_db):
+            if not math.isfinite(loss_db) or (loss_db < 0 and math.dist(a, b) >= _NEAR_M):
                 raise ValueError(f"the loss is {loss_db}")
-            answer[0] = loss_db
+            answer[0] = max(loss_db, 0.0)
         except Exception as error:
             failure.error = InputError(
                 f"channel.path_loss.function: failed between {a} and {b} ({type(error).__name__}: {error}); "
-                "return a finite number of dB for every link, at distance 0 too"
+                "return a finite loss of 0 dB or more for every link, at distance 0 too"
             )
             failure.error.__cause__ = error
         except BaseException as interruption:
