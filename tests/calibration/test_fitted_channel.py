@@ -73,6 +73,23 @@ def test_each_of_several_radios_has_its_own_measurements(tmp_path):
         assert_mean(drawn_dbm + fit.summary["fading_mean_db"], expected_dbm)
 
 
+def test_power_is_continuous_between_radios_and_from_one_to_another(tmp_path):
+    contents = json.loads(STORED.read_text())
+    (radio,) = contents["radios"]
+    contents["radios"] = [
+        radio | {"name": name, "position_m": [x_m, 0.0, 0.0], "residual_db": [level_db] * len(radio["x_m"])}
+        for name, x_m, level_db in [("a", 0.0, 15.0), ("b", 2.0, -15.0), ("c", 5.0, 15.0)]
+    ]
+    (tmp_path / "three.json").write_text(json.dumps(contents))
+    channel = netsim.build_channel(scenario_of(tmp_path / "three.json"))
+    millimeters = np.column_stack([np.arange(-1000, 6001) / 1000, np.zeros(7001)])
+    # A step of shadowing is Gaussian, and six deviations bound 28,000 of them. The radios differ by 30 dB.
+    sigma_db, decorrelation_m = contents["shadowing"].values()
+    most_db = 6 * sigma_db * np.sqrt(2 * 0.001 / decorrelation_m) + 0.2
+    for other_m in ([3, 8], [0, 0], [2, 0], [2.001, 0]):
+        assert abs(np.diff(channel.mean_power_dbm(other_m, millimeters))).max() < most_db < 1.5
+
+
 def test_a_team_runs_on_a_fitted_channel_and_repeats_from_its_own_copy(fitted, tmp_path):
     path = tmp_path / "channel.json"
     path.write_bytes(fitted[1].read_bytes())

@@ -98,15 +98,9 @@ def _shadows_db(free: Shadowing, x_m: float, y_m: float, sites_m: Floats) -> Flo
 
 
 @rule
-def _nearest_radio(parameters: Floats, end: Point) -> tuple[int, float]:
-    """Where its header starts, and how a link from `end` correlates with the same link from the radio."""
-    best, least_m2 = _HEADERS, math.inf
-    for header in range(_HEADERS, _HEADERS + _HEADER_SIZE * int(parameters[1]), _HEADER_SIZE):
-        squared_m2 = (end[0] - parameters[header + _X]) ** 2 + (end[1] - parameters[header + _Y]) ** 2
-        if squared_m2 < least_m2:
-            best, least_m2 = header, squared_m2
-    # Just short of 1, so that a link with both ends at the radio has a value.
-    return best, math.exp(-math.sqrt(least_m2) / parameters[0]) * (1 - 1e-9)
+def _squared_gap_m2(parameters: Floats, header: int, end: Point) -> float:
+    """Never quite 0, so that it may divide."""
+    return float((end[0] - parameters[header + _X]) ** 2 + (end[1] - parameters[header + _Y]) ** 2 + 1e-24)
 
 
 @rule
@@ -122,10 +116,29 @@ def _interpolate(parameters: Floats, header: int, end: Point) -> float:
     return float(below * (1 - up) + above * up)
 
 
+@rule
+def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, float]:
+    """How the link correlates with one from the radio nearest to `end`, and the correction of such a link.
+
+    Radios up to twice as far as the nearest have a share, so that one hands over to the next without a jump.
+    """
+    stop, least_m2 = _HEADERS + _HEADER_SIZE * int(parameters[1]), math.inf
+    for header in range(_HEADERS, stop, _HEADER_SIZE):
+        least_m2 = min(least_m2, _squared_gap_m2(parameters, header, end))
+    total_db, shares = 0.0, 0.0
+    for header in range(_HEADERS, stop, _HEADER_SIZE):
+        share = least_m2 / _squared_gap_m2(parameters, header, end) - 0.25
+        if share > 0:
+            total_db += share * _interpolate(parameters, header, other)
+            shares += share
+    return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares
+
+
 def _correction_db(parameters: Floats, a: Point, b: Point) -> float:
     """In full for a link with an end at a radio, and fading out as shadowing does when that end moves off."""
-    radio_a, near_a = _nearest_radio(parameters, a)
-    radio_b, near_b = _nearest_radio(parameters, b)
-    from_a = near_a * (1 - near_b) * _interpolate(parameters, radio_a, b)
-    from_b = near_b * (1 - near_a) * _interpolate(parameters, radio_b, a)
-    return (from_a + from_b) / (1 - near_a * near_b)
+    near_a, from_a_db = _from_radios(parameters, a, b)
+    near_b, from_b_db = _from_radios(parameters, b, a)
+    # With a radio at each end there are two answers. Within a step of the raster, they meet at their mean.
+    blend = max(0.0, near_a + near_b - 2 + 1 / _STEPS_PER_DECORRELATION)
+    total_db = near_a * (1 - near_b + blend) * from_a_db + near_b * (1 - near_a + blend) * from_b_db
+    return total_db / (1 - near_a * near_b + 2 * blend)
