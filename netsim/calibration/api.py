@@ -8,12 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from netsim.calibration.fit import ChannelFit, design_of
-from netsim.calibration.measurements import Layout, Measurements, read_measurements
+from netsim.calibration.dropouts import fit_without_dropouts
+from netsim.calibration.fit import ChannelFit
+from netsim.calibration.measurements import Measurements, read_measurements
+from netsim.calibration.options import Layout, option
+from netsim.calibration.screening import least_distance_m as find_least_distance_m
 from netsim.core.errors import InputError, ModelWarning, located
 
 LEAST_READINGS = 10
 LEAST_PLACES = 5
+_STEEPEST = 6  # exponent; obstructed buildings reach it
 _LEAST_RANGE_DB = 0.2  # the farthest reading is 5% farther than the nearest
 
 
@@ -33,16 +37,21 @@ def fit_channel(
     radio: str | None = None,
     where: Mapping[str, Any] | None = None,
     nothing_received: float | None = None,
+    missing: float | None = None,
+    unsigned: bool = False,
+    sheet: str | None = None,
+    header: str | Sequence[str] | None = None,
     floor_dbm: float | None = None,
     tx_power_dbm: float | None = None,
     threshold_dbm: float | None = None,
     reference_distance_m: float = 1.0,
+    least_distance_m: float | None = None,
 ) -> ChannelFit:
     """Fit path loss, shadowing and fading to received power.
 
     source: a text table, an .xlsx workbook, a DataFrame or a dict of columns.
     transmitter_m: the fixed radio's (x, y) or (x, y, z), or a dict of them by name for several radios.
-    x, y, z, power: column names. Several power columns are several radios, named after them.
+    x, y, z, power: column names, whose units count, as in x_cm. Several power columns are several radios.
     transmitter_deg, latitude, longitude: in place of transmitter_m, x and y.
     distance: a column of meters, in place of all positions. There is then no spatial model.
     height_m: the height of every reading, in place of z.
@@ -50,9 +59,15 @@ def fit_channel(
     where: {column: a value or a list of values} that a row must have.
     nothing_received: the value that stands for a reading below the receiver's floor.
     floor_dbm: that floor. By default, the weakest reading.
+    missing: a value that stands for no reading at all. Such rows are left out.
+    unsigned: the powers are dBm without their minus sign.
+    sheet: the sheet of a workbook. By default, the one that has the columns.
+    header: a name for every column, in order, for a table that has none.
     tx_power_dbm: the transmit power of the measurements. Without it, a saved fit serves that power alone.
     threshold_dbm: the power at which a link is up. By default the floor, or −85 if nothing is censored.
-    reference_distance_m: shorter distances count as this one.
+    reference_distance_m: the distance at which the power is reported.
+    least_distance_m: shorter distances count as this one. By default the reference distance, or less if
+        nearer readings show that power goes on rising.
     """
     for key, value in {
         "height_m": height_m,
@@ -62,14 +77,18 @@ def fit_channel(
     }.items():
         if value is not None and not (isinstance(value, numbers.Real) and abs(value) <= 1e5):
             raise InputError(f"{key}: must be a finite number, not {value!r}")
-    if not (isinstance(reference_distance_m, numbers.Real) and 1e-6 <= reference_distance_m <= 1e9):
-        raise InputError(f"reference_distance_m: must be a positive number, not {reference_distance_m!r}")
-    if nothing_received is not None and not (
-        isinstance(nothing_received, numbers.Real) and nothing_received == nothing_received
-    ):
-        raise InputError(
-            f"nothing_received: must be a number, not {nothing_received!r}; empty cells are left out"
-        )
+    for key, value in {
+        "reference_distance_m": reference_distance_m,
+        "least_distance_m": least_distance_m,
+    }.items():
+        is_default = value is None and key == "least_distance_m"
+        if not (is_default or (isinstance(value, numbers.Real) and 1e-6 <= value <= 1e9)):
+            raise InputError(f"{key}: must be a positive number, not {value!r}")
+    for key, value in {"nothing_received": nothing_received, "missing": missing}.items():
+        if value is not None and not (isinstance(value, numbers.Real) and value == value):
+            raise InputError(f"{key}: must be a number, not {value!r}; empty cells are left out")
+    if missing is not None and missing == nothing_received:
+        raise InputError(f"{missing:g} cannot mean both missing and nothing received; give one of the two")
     if transmitter_m is not None and (transmitter_deg is not None or latitude or longitude):
         raise InputError("with latitudes and longitudes, give transmitter_deg in place of transmitter_m")
     columns = {"x": x, "y": y, "z": z, "latitude": latitude, "longitude": longitude, "distance": distance}
@@ -81,23 +100,44 @@ def fit_channel(
         height_m=height_m,
         where=where or {},
         nothing_received=nothing_received,
+        missing=missing,
         floor_dbm=floor_dbm,
+        unsigned=unsigned,
+        sheet=sheet,
+        header=header.split(",") if isinstance(header, str) else header and list(map(str, header)),
     )
     with located(source if isinstance(source, str | os.PathLike) else ""):
         measured = read_measurements(source, layout)
-        _check_enough(measured, reference_distance_m)
-    power_dbm = None if tx_power_dbm is None else float(tx_power_dbm)
-    fit = ChannelFit(measured, float(reference_distance_m), power_dbm, threshold_dbm)
-    if fit.parameters["estimate"]["exponent"] < 0:
-        warnings.warn(
-            "power rises with distance; check the transmitter's position and the sign of the power",
-            ModelWarning,
-            stacklevel=2,
+        reference_m, received = float(reference_distance_m), ~measured.censored
+        _check_enough(measured, least_distance_m or reference_m)
+        least_m = least_distance_m or find_least_distance_m(
+            measured.power_dbm[received], measured.distance_m[received], reference_m
         )
+        power_dbm = None if tx_power_dbm is None else float(tx_power_dbm)
+        fit = fit_without_dropouts(
+            measured, lambda own: ChannelFit(own, reference_m, float(least_m), power_dbm, threshold_dbm)
+        )
+        _check_exponent(fit)
     return fit
 
 
-def _check_enough(measured: Measurements, reference_m: float) -> None:
+def _check_exponent(fit: ChannelFit) -> None:
+    (exponent, _, high), measured = fit.parameters.loc["exponent"], fit.measurements
+    rises = "power rises with distance; check the transmitter's position, and that the column holds a power"
+    if high < 0:
+        raise InputError(rises)
+    if exponent < 0:
+        warnings.warn(rises, ModelWarning, stacklevel=3)
+    if exponent > _STEEPEST and measured.positions_m is not None:
+        above_m = np.array(list(measured.radios_m.values()))[measured.radio, 2] - measured.positions_m[:, 2]
+        if np.median(abs(above_m) / measured.distance_m) > 0.7:
+            raise InputError(
+                f"the radio's height is {abs(np.median(above_m)):.4g} m from the readings', which makes the "
+                f"exponent {exponent:.3g}; give both from one level, such as the ground or the sea"
+            )
+
+
+def _check_enough(measured: Measurements, least_m: float) -> None:
     received = ~measured.censored
     if received.sum() < LEAST_READINGS:
         fates = ", ".join(
@@ -108,12 +148,12 @@ def _check_enough(measured: Measurements, reference_m: float) -> None:
             f"a fit needs at least {LEAST_READINGS}"
         )
     distance_m = measured.distance_m[received]
-    if np.ptp(design_of(distance_m, reference_m)[:, 1]) < _LEAST_RANGE_DB:
-        if distance_m.max() <= reference_m:
-            raise InputError(
-                f"every reading is within the reference distance of {reference_m:g} m; check that positions "
-                "are in meters, or lower --reference-distance-m"
-            )
+    if distance_m.max() <= least_m:
+        raise InputError(
+            f"every reading is within {least_m:g} m; if the positions are not meters, put their unit in the "
+            f"columns' names, as in x_km, or use {option('latitude')}; or else lower {option('least_distance_m')}"
+        )
+    if 10 * np.log10(distance_m.max() / max(distance_m.min(), least_m)) < _LEAST_RANGE_DB:
         raise InputError(
             f"every reading is at about one distance, {np.median(distance_m):.3g} m, so no exponent can be "
             "fitted; measure at several distances"

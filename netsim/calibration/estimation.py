@@ -29,6 +29,7 @@ class Estimate(NamedTuple):
     fades: Fades
     log_variances: Floats  # of the logarithms of the scatter; of the fading's alone without a spatial model
     alternatives: list[tuple[Scatter, Line]]  # equally likely, and spread as the posterior is
+    losses_are_weak_signals: bool
 
 
 def estimate(readings: Readings, is_spatial: bool) -> Estimate:
@@ -45,13 +46,13 @@ def estimate(readings: Readings, is_spatial: bool) -> Estimate:
             if cell_m <= search.best.scatter.decorrelation_m / 2:
                 break
     residuals = Residuals(search.likelihood, search.best)
-    residuals.check_floor()
     log_variances = search.covariance.diagonal().astype(np.float64)
     fades = residuals.best_law(log_variances[-1]) if is_spatial else GAUSSIAN
     log_variances[-1] += residuals.variance_from_tails(fades)
     if not search.settled:
         warnings.warn("the fit did not settle, so its figures are rough", ModelWarning, stacklevel=2)
-    return Estimate(search.likelihood, search.best, fades, log_variances, search.alternatives())
+    floor_holds = residuals.losses_are_weak_signals()
+    return Estimate(search.likelihood, search.best, fades, log_variances, search.alternatives(), floor_holds)
 
 
 def _pilot_sample(readings: Readings) -> Readings:

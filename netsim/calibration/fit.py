@@ -13,7 +13,7 @@ from scipy import special
 
 from netsim.calibration.estimation import estimate
 from netsim.calibration.likelihood import Readings
-from netsim.calibration.measurements import Measurements, project
+from netsim.calibration.measurements import Measurements
 from netsim.calibration.prediction import cross_validate, predict
 from netsim.calibration.variogram import variogram
 from netsim.channel.channel import as_points
@@ -23,16 +23,10 @@ from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats
 from netsim.core.destination import replacing
 from netsim.core.errors import InputError, ModelWarning, suggest
+from netsim.core.tables.degrees import project
 
 MAX_POINTS = 20_000_000
 _POINTS_AT_ONCE = 20_000
-
-
-def design_of(distance_m: Floats, reference_m: float) -> Floats:
-    """What multiplies the power at the reference distance, and the exponent."""
-    return np.column_stack(
-        [np.ones(len(distance_m)), -10 * np.log10(np.maximum(distance_m / reference_m, 1))]
-    )
 
 
 class ChannelFit:
@@ -42,10 +36,12 @@ class ChannelFit:
         self,
         measured: Measurements,
         reference_m: float,
+        least_m: float,
         tx_power_dbm: float | None,
         threshold_dbm: float | None,
     ) -> None:
         self.measurements, self.reference_distance_m, self.tx_power_dbm = measured, reference_m, tx_power_dbm
+        self.least_distance_m = least_m
         self.floor_dbm = float(measured.power_dbm[measured.censored][0]) if measured.censored.any() else None
         usual_dbm = RadioSettings().sensitivity_dbm if self.floor_dbm is None else self.floor_dbm
         self.threshold_dbm = usual_dbm if threshold_dbm is None else threshold_dbm
@@ -54,10 +50,11 @@ class ChannelFit:
             np.zeros((len(measured.radio), 3)) if measured.positions_m is None else measured.positions_m
         )
         self.height_m = float(np.median(positions_m[:, 2]))
-        columns = np.column_stack([design_of(measured.distance_m, reference_m), measured.power_dbm])
+        columns = np.column_stack([self._design(measured.distance_m), measured.power_dbm])
         readings = Readings(places_of(positions_m, measured.radio), columns, measured.censored)
         self._estimate = estimate(readings, self.is_spatial)
         self._fades = self._estimate.fades
+        self.losses_are_weak_signals = self._estimate.losses_are_weak_signals
 
     def __repr__(self) -> str:
         return f"ChannelFit({', '.join(f'{key}={row[0]:.4g}' for key, row in self._intervals.items())})"
@@ -78,6 +75,7 @@ class ChannelFit:
         law = self._fades.law
         summary |= {f"fading_{key}": getattr(law, key, None) for key in ("model", "k_db", "m")}
         summary |= {"fading_mean_db": self._fades.mean_db, "reference_distance_m": self.reference_distance_m}
+        summary |= {"least_distance_m": self.least_distance_m}
         summary |= {"floor_dbm": self.floor_dbm, "threshold_dbm": self.threshold_dbm}
         return summary | cross_validate(self._estimate) | self.measurements.counts
 
@@ -117,7 +115,7 @@ class ChannelFit:
 
     def line_dbm(self, distance_m: Floats) -> Floats:
         """The mean reading at each distance, wherever it is taken."""
-        return design_of(distance_m, self.reference_distance_m) @ self._estimate.best.line.coefficients
+        return self._design(distance_m) @ self._estimate.best.line.coefficients
 
     def predict(
         self, points_m: ArrayLike, *, radio: str | None = None, threshold_dbm: float | None = None
@@ -133,7 +131,7 @@ class ChannelFit:
         if not math.isfinite(threshold_dbm):
             raise InputError(f"threshold_dbm: must be a finite number, not {threshold_dbm}")
         places, distance_m = self._locate(points_m, radio)
-        design, table = design_of(distance_m, self.reference_distance_m), np.empty((len(places), 3))
+        design, table = self._design(distance_m), np.empty((len(places), 3))
         sites_m = self._estimate.best.sites.places if self.is_spatial else places[:0]
         for start in range(0, len(places), _POINTS_AT_ONCE):
             part = slice(start, start + _POINTS_AT_ONCE)
@@ -159,6 +157,8 @@ class ChannelFit:
         """Write the file that a scenario names as `channel.fitted`."""
         summary, best = self.summary, self._estimate.best
         loss_db = (self.tx_power_dbm or 0.0) - summary["reference_power_dbm"]
+        # In a run, distances below the reference count as it.
+        loss_db += 10 * summary["exponent"] * math.log10(self.least_distance_m / self.reference_distance_m)
         if not (0 <= summary["exponent"] <= 100 and abs(loss_db) <= 1000):
             raise InputError(
                 f"an exponent of {summary['exponent']:.3g} cannot be simulated; check the transmitter's "
@@ -174,7 +174,7 @@ class ChannelFit:
             "format_version": FORMAT_VERSION,
             "result": "fitted channel",
             "path_loss": {"model": "log_distance", "reference_loss_db": loss_db}
-            | {key: summary[key] for key in ("exponent", "reference_distance_m")},
+            | {"exponent": summary["exponent"], "reference_distance_m": self.least_distance_m},
             "shadowing": shadowing if self.is_spatial else None,
             "fading": self._fades.law,
             "knows_tx_power": self.tx_power_dbm is not None,
@@ -198,6 +198,11 @@ class ChannelFit:
                 ModelWarning,
                 stacklevel=2,
             )
+
+    def _design(self, distance_m: Floats) -> Floats:
+        """What multiplies the power at the reference distance, and the exponent."""
+        ratio = np.maximum(distance_m, self.least_distance_m) / self.reference_distance_m
+        return np.column_stack([np.ones(len(ratio)), -10 * np.log10(ratio)])
 
     def _locate(self, points_m: ArrayLike, radio: str | None) -> tuple[Floats, Floats]:
         """Each point's place, and its distance from the radio."""

@@ -1,14 +1,12 @@
 """What the shape of the residuals tells: the fading law, and whether censoring looks like a floor."""
 
 import math
-import warnings
 
 import numpy as np
 
 from netsim.calibration.fades import GAUSSIAN, LEAST_SPREAD_DB, Fades, nakagami_with, rician_with
 from netsim.calibration.likelihood import Evaluation, Likelihood
 from netsim.channel.fading.rayleigh import Rayleigh
-from netsim.core.errors import ModelWarning
 
 _MOST_READINGS = 4000
 _PARAMETER_COST = 1.92  # the log-likelihood that one more parameter must gain: a test at 5%
@@ -49,24 +47,17 @@ class Residuals:
         """What tails heavier than a Gaussian's add to the variance of the logarithm of the spread."""
         return fades.excess_kurtosis / (4 * self._received)
 
-    def check_floor(self) -> None:
-        """If weak signals are what gets lost, many others arrive only just above the floor."""
+    def losses_are_weak_signals(self) -> bool:
+        """If so, many others arrive only just above the floor."""
         if not self._censored.any():
-            return
+            return True
         floor_dbm = self._power_dbm[self._censored][0]
         below, within = (
             GAUSSIAN.chance_below(level_dbm - self._mean_dbm, self._variance).sum()
             for level_dbm in (floor_dbm, floor_dbm + _ABOVE_FLOOR_DB)
         )
         seen = (self._power_dbm[~self._censored] < floor_dbm + _ABOVE_FLOOR_DB).sum()
-        if within - below > 20 and seen < (within - below) / 3:
-            warnings.warn(
-                f"the rows with nothing received do not look like weak signals: {seen} readings lie within "
-                f"{_ABOVE_FLOOR_DB} dB above the floor, not about {within - below:.0f}. If the radio "
-                "was idle or disconnected for some, leave those out with --where; or check --floor-dbm",
-                ModelWarning,
-                stacklevel=2,
-            )
+        return bool(within - below <= 20 or seen >= (within - below) / 3)
 
     def _log_likelihood(self, fades: Fades) -> float:
         offset_db, censored = self._power_dbm - self._mean_dbm, self._censored

@@ -41,6 +41,16 @@ def fit(
     nothing_received: Annotated[
         float | None, typer.Option(help="The value that stands for a reading below the floor.")
     ] = None,
+    missing: Annotated[
+        float | None, typer.Option(help="A value that stands for no reading at all. Such rows are left out.")
+    ] = None,
+    unsigned: Annotated[
+        bool, typer.Option("--unsigned", help="The powers are dBm without their minus sign.")
+    ] = False,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    header: Annotated[
+        str | None, typer.Option(metavar="COL,COL,...", help="Every column's name, for a file that has none.")
+    ] = None,
     floor_dbm: Annotated[
         float | None, typer.Option(help="The receiver's floor. By default, the weakest reading.")
     ] = None,
@@ -51,7 +61,12 @@ def fit(
     threshold_dbm: Annotated[
         float | None, typer.Option(help="The power at which the map has a link.")
     ] = None,
-    reference_distance_m: Annotated[float, typer.Option(help="Shorter distances count as this one.")] = 1.0,
+    reference_distance_m: Annotated[
+        float, typer.Option(help="The power is reported at this distance.")
+    ] = 1.0,
+    least_distance_m: Annotated[
+        float | None, typer.Option(help="Shorter distances count as this one. By default, the readings tell.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the channel here, and its picture beside it.")
     ] = None,
@@ -84,10 +99,15 @@ def fit(
             radio=radio,
             where=_filters(where or []),
             nothing_received=nothing_received,
+            missing=missing,
+            unsigned=unsigned,
+            sheet=sheet,
+            header=header,
             floor_dbm=floor_dbm,
             tx_power_dbm=tx_power_dbm,
             threshold_dbm=threshold_dbm,
             reference_distance_m=reference_distance_m,
+            least_distance_m=least_distance_m,
         )
     if out:
         result.save(out, overwrite=overwrite)

@@ -1,8 +1,10 @@
 """Files that a scenario names. Knowing them all lets a result keep its inputs, and a sweep ship them."""
 
+import gzip
 import hashlib
 import os
 import runpy
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +26,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: not a whole gzip file; copy it again") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 
@@ -37,6 +41,27 @@ def check_size(path: Path, most_mb: int, mend: str) -> None:
 def read_text(path: Path) -> str:
     with _reading(path):
         return path.read_text(encoding="utf-8-sig")
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in {".xlsx", ".xlsm", ".xls", ".ods"}
+
+
+def read_log(path: Path) -> str:
+    """Text that a logger or a spreadsheet wrote. Unlike TOML or JSON, it has no one encoding."""
+    from bs4 import UnicodeDammit
+
+    check_size(path, MAX_FILE_MB, "thin it out")
+    with _reading(path), gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        contents = file.read(MAX_FILE_MB * 2**20 + 1)
+    if len(contents) > MAX_FILE_MB * 2**20:
+        raise InputError(f"{path}: unpacks to more than the limit of {MAX_FILE_MB} MB; thin it out")
+    if not contents:
+        return ""
+    text = UnicodeDammit(contents, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path}: holds bytes that are not text; save it as CSV in UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_bytes(path: Path) -> bytes:

@@ -34,7 +34,7 @@ def fit_overview(fit: "ChannelFit", radio: str | None = None) -> Figure:
 def fit_line(fit: "ChannelFit", ax: Axes | None = None) -> Axes:
     """The readings against distance, and the path-loss line."""
     ax, measured = axes(ax), fit.measurements
-    distance_m = np.maximum(measured.distance_m, fit.reference_distance_m)
+    distance_m = np.maximum(measured.distance_m, fit.least_distance_m)
     for rows, name, marker, color in (
         (~measured.censored, "readings", ".", BLUE),
         (measured.censored, "nothing received, at the floor", "v", GRAY),

@@ -152,11 +152,13 @@ def test_censored_distances_give_the_tobit_estimate():
     assert fit.summary["rows_censored"] == lost.sum()
 
 
-def test_losses_that_are_not_weak_signals_are_pointed_out():
+def test_losses_that_are_not_weak_signals_are_left_out():
     table = survey(0, 600, side_m=20)
     table.loc[::3, "power"] = -100
     with pytest.warns(netsim.ModelWarning, match="do not look like weak signals"):
-        netsim.fit_channel(table, (0, 0), nothing_received=-100, floor_dbm=-95)
+        fit = netsim.fit_channel(table, (0, 0), nothing_received=-100, floor_dbm=-95)
+    assert fit.summary["rows_impossible"] == 200
+    pd.testing.assert_frame_equal(fit.parameters, netsim.fit_channel(table, (0, 0), missing=-100).parameters)
 
 
 def test_cross_validation_foretells_the_error_at_new_places():

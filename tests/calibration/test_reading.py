@@ -9,6 +9,7 @@ from tests.support import outside_data
 
 TABLE = survey(0, 40).round(2)
 CLEAN = TABLE.to_csv(index=False)
+ROWS = CLEAN.splitlines(keepends=True)[1:]
 
 
 def estimates(source, *transmitter, **options):
@@ -38,6 +39,21 @@ def saved(tmp_path, text):
         CLEAN.replace("-", "−"),
         "id," + CLEAN.strip().replace("\n", "\n#7,") + "\n# done, at 12:00, with no, more, rows\n",
         TABLE[::-1].to_csv(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.encode("utf-16"),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("1", "１") + "#DIV/0!,1,-50\n",
+        "x,y,power\n" + "".join(ROWS[:9]) + "x,y,power\n" + "".join(ROWS[9:]),
+        CLEAN.replace("\n", " dBm\n").replace("power dBm", "power"),
+        (TABLE * [100, 1000, 1]).to_csv(header=["x_cm", "Y (mm)", "RSSI [dBm]"]),
+        (TABLE / [1000, 0.3048, 1]).to_csv(header=["xKm", "y in feet", "rxPowerDbm"]),
+        "x (cm) y (m) power (dBW)\n"
+        + (TABLE * [100, 1, 1] - [0, 0, 30]).to_csv(sep=" ", header=False, index=False),
+        "x,y,power\ncm,m,dBm\n" + (TABLE * [100, 1, 1]).to_csv(header=False, index=False),
+        TABLE.assign(power=10 ** (TABLE["power"] / 10)).to_csv(header=["x", "y", "power_mW"]),
+        TABLE.assign(power=10 ** (TABLE["power"] / 10 + 3))
+        .to_csv(header=["x", "y", "Power (µW)"])
+        .encode("cp1252"),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_same_fit(tmp_path, text):
@@ -57,19 +73,24 @@ def test_a_workbook_gives_the_same_fit(tmp_path):
         ("", "is empty"),
         ("x,y,power\n", "too few rows"),
         (TABLE[:9].to_csv(), "too few rows: 9"),
-        (CLEAN.replace("power", "powr"), "no column 'power_dbm' for --power.*powr"),
+        (CLEAN.replace("power", "powr"), "no column 'power' among .*powr.*--power"),
         (CLEAN + "1,2,weak\n", "row 42, column power: 'weak' is not a number"),
-        (CLEAN + "1,2,-9999\n", "row 42.*--nothing-received"),
         (CLEAN + "1,inf,-50\n", "row 42, column y"),
-        (CLEAN.replace(".", ","), "line 2.*semicolons"),
+        (CLEAN.replace(".", ","), "row 2.*semicolons"),
         (CLEAN + "1,2,-50,5\n", "row 42: does not have the 3 cells"),
         (CLEAN.replace(",", " ") + "1 -50\n", "row 42: does not have"),
         (CLEAN + '"1,234",2,-50\n', "row 42, column x.*one decimal mark"),
         ("x;y;power\n" + "1,234;2;-50\n" * 20, "thousands separator"),
         (TABLE.assign(z=1).to_csv().replace("z", "x"), "2 columns are named 'x'"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (b"PAR1\0\1", "not text"),
+        (TABLE.assign(rssi=-50).to_csv(), "both 'power' and 'rssi'.*--power"),
+        ("x y power\n" + TABLE.to_csv(sep=" ", header=False), "row's number.*--header"),
+        ("room x y power\n" + "Room 12 " + "Room 12 ".join(ROWS).replace(",", " "), "split in two.*--header"),
+        (TABLE.assign(power=TABLE["power"] + 150).to_csv(), "cannot be dBm"),
+        (TABLE.assign(power=-150 - TABLE["power"]).to_csv(), "rises with distance"),
+        (TABLE.assign(z=TABLE.index).to_csv(), "transmitter needs one too"),
         (TABLE.assign(x=7 * np.cos(TABLE["x"]), y=7 * np.sin(TABLE["x"])).to_csv(), "one distance, 7 m"),
-        (TABLE.assign(x=TABLE["x"] / 1000, y=0).to_csv(), "within the reference distance"),
+        (TABLE.assign(x=TABLE["x"] / 1000, y=0).to_csv(), "within 1 m.*--least-distance-m"),
         (TABLE.assign(x=TABLE.index % 3 + 1, y=0).to_csv(), "too few places"),
         (TABLE.assign(power=-50).to_csv(), "every reading is -50"),
     ],
@@ -88,12 +109,16 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
         ({"distance": "x"}, "needs no transmitter"),
         ({"where": {"x": "north"}}, "no row that is left has x = north"),
         ({"power": ["power", "x"]}, "its own position"),
+        ({"source": TABLE.rename(columns={"x": "x (px)"}), "x": "x (px)"}, "is in px"),
+        ({"sheet": "Log"}, "is for a workbook"),
+        ({"where": {"x": [TABLE["x"][0], "nowhere"]}}, "has x = nowhere"),
+        ({"source": TABLE.rename(columns={"x": "gps_lon"}), "x": "gps_lon"}, "holds degrees.*--latitude"),
         ({"floor_dbm": np.nan}, "floor_dbm"),
     ],
 )
 def test_options_that_do_not_fit_together_are_refused(options, message):
     with pytest.raises(netsim.InputError, match=message):
-        netsim.fit_channel(TABLE, **{"transmitter_m": (0, 0)} | options)
+        netsim.fit_channel(**{"source": TABLE, "transmitter_m": (0, 0)} | options)
 
 
 def test_every_row_is_accounted_for(tmp_path):
@@ -101,18 +126,8 @@ def test_every_row_is_accounted_for(tmp_path):
     path = saved(tmp_path, TABLE.assign(on=1).to_csv(index=False) + rows)
     summary = netsim.fit_channel(path, (0, 0), where={"ON": 1}, nothing_received=-120).summary
     counts = [value for key, value in summary.items() if key.startswith("rows_")]
-    assert counts == [46, 2, 2, 1, 41, 1]
+    assert counts == [46, 2, 2, 1, 0, 41, 1]
     assert summary["floor_dbm"] == TABLE["power"].min()
-
-
-@pytest.mark.parametrize("marker", [-110, 0])
-def test_an_unstated_marker_is_pointed_out(marker):
-    table = TABLE.assign(power=TABLE["power"].mask(TABLE.index % 7 == 0, marker))
-    with pytest.warns(
-        netsim.ModelWarning, match=f"--nothing-received={marker}|rises with distance"
-    ) as caught:
-        netsim.fit_channel(table, (0, 0))
-    assert f"--nothing-received={marker}" in str(caught[0].message)
 
 
 def test_latitudes_and_longitudes_become_meters():

@@ -36,10 +36,6 @@ _LONGEST_FIRST_PAUSE_S = 3600.0  # a later first order is a time of day
 _BYTES_AT_ONCE = 2**22  # Ctrl-C is heard only between calls to Arrow
 
 
-def parse_ns2(text: str, height_m: float) -> Floats:
-    return read_ns2(text, height_m)[0]
-
-
 def read_ns2(text: str, height_m: float) -> tuple[Floats, Floats | None]:
     """Rows of node, time, x, y and z, and the times at which each node appears and leaves, if any does."""
     orders = np.vstack([_read_orders(*piece) for piece in _pieces(text)])

@@ -1,0 +1,124 @@
+"""The columns of a log that a fit needs, and the rows that the user chose."""
+
+import os
+import reprlib
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsim.calibration.options import Layout, option
+from netsim.core.destination import home_expanded
+from netsim.core.errors import InputError, ModelWarning, suggest
+from netsim.core.tables.degrees import LATITUDE_NAMES, LONGITUDE_NAMES, angle_named
+from netsim.core.tables.names import bare, first_part
+from netsim.core.tables.reading import Column, Request, read_table, table_of
+from netsim.core.tables.table import Table, as_text, name_rows
+from netsim.core.tables.text import TITLE_ROWS, read_sheets
+
+MAX_ROWS = 2_000_000
+_USUAL_NAMES = {
+    "x": ("x xm", "posx xpos positionx"),
+    "y": ("y ym", "posy ypos positiony"),
+    "z": ("z zm", "posz zpos positionz height"),
+    "latitude": (LATITUDE_NAMES,),
+    "longitude": (LONGITUDE_NAMES,),
+    "power": ("power rssi rss rxpower", "receivedpower rsrp signal signalstrength signallevel"),
+}
+_OTHER_WAYS = f". For degrees use {option('latitude')} and --longitude; for distances, {option('distance')}"
+
+
+def read_columns(source: Any, layout: Layout) -> Table:
+    """Its keys are the axes, "radio", "power 0" and so on, and "where NAME"."""
+    wanted = {key: _axis(key, layout.columns[key]) for key in _axes(layout)}
+    for index, name in enumerate(layout.powers or [""]):
+        wanted[f"power {index}"] = Column(option("power"), "power", name, _USUAL_NAMES["power"])
+    wanted |= {f"where {name}": Column(option("where"), None, str(name)) for name in layout.where}
+    if layout.columns["radio"]:
+        wanted["radio"] = Column(option("radio"), None, layout.columns["radio"])
+    request = Request([wanted], option, layout.sheet, layout.header)
+    if isinstance(source, str | os.PathLike):
+        sheets = read_sheets(home_expanded(source))
+        _check_rows(max(text.count("\n") for text in sheets.values()) - TITLE_ROWS)
+        table = read_table(sheets, request)
+    else:
+        try:
+            frame = pd.DataFrame(source)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"measurements are a path, a DataFrame or a dict of columns ({error})") from None
+        table = table_of(frame, request)
+    _check_rows(len(table.cells))
+    for key in ("x", "y"):
+        if key in table.names and angle_named(table.names[key]):
+            raise InputError(
+                f"the column {table.names[key]!r} holds degrees; name it with {option('latitude')} or "
+                "--longitude, and give the transmitter as LAT,LON (transmitter_deg= in Python)"
+            )
+    return table
+
+
+def filtered(table: Table, where: Mapping[str, Any]) -> Table:
+    """Values match as text in any letter case, or as numbers, so that 1 matches 1.0. A list matches any."""
+    for name, wanted in where.items():
+        cells, column = table.text(f"where {name}").str.normalize("NFC"), table.names[f"where {name}"]
+        values = as_text(pd.Series(np.ravel(np.array(wanted, object)))).str.normalize("NFC")
+        numbers = [pd.to_numeric(text.str.replace(",", "."), errors="coerce") for text in (cells, values)]
+        matches = cells.str.lower().isin(values.str.lower()) | numbers[0].isin(numbers[1].dropna())
+        for value, number in zip(values, numbers[1], strict=True):
+            if len(cells) and not (cells.str.lower().eq(value.lower()).any() or numbers[0].eq(number).any()):
+                there = suggest(value, cells.unique()[:20])
+                raise InputError(f"--where: no row that is left has {column} = {value}; {there}")
+        meant = set(map(bare, values))
+        for cell in [own for own in cells[~matches].unique() if meant & {bare(own), bare(first_part(own))}][
+            :5
+        ]:
+            warnings.warn(
+                f"--where leaves out {name_rows(cells.index[cells == cell])}, whose {column} is "
+                f"{reprlib.repr(cell)}; if that is a slip, correct it, or give that value too",
+                ModelWarning,
+                stacklevel=2,
+            )
+        table = table.only(matches.astype(bool))
+    return table
+
+
+def _axis(key: str, given: str | None) -> Column:
+    is_angle = key in {"latitude", "longitude"}
+    mend = option(key) + (_OTHER_WAYS if key in {"x", "y"} and not given else "")
+    return Column(mend, "angle" if is_angle else "length", given, _USUAL_NAMES.get(key, ()), key == "z")
+
+
+def _axes(layout: Layout) -> list[str]:
+    """The columns that may place a reading."""
+    if layout.columns["distance"]:
+        axes = ["distance"]
+        if layout.transmitter is not None:
+            raise InputError("--distance needs no transmitter; give one or the other")
+        if layout.height_m is not None:
+            raise InputError("--height-m does not go with --distance; place the readings in one way")
+    elif layout.transmitter is None:
+        raise InputError(
+            "say where the fixed radio is with --transmitter X,Y (transmitter_m= in Python), "
+            f"or name a column of distances with {option('distance')}"
+        )
+    else:
+        axes = ["latitude", "longitude"] if layout.in_degrees else ["x", "y"]
+        if layout.columns["z"] or layout.height_m is None:
+            axes.append("z")
+    for key, name in layout.columns.items():
+        if name and key not in [*axes, "radio"]:
+            raise InputError(f"--{key} does not go with --{axes[0]}; place the readings in one way")
+    if layout.columns["z"] and layout.height_m is not None:
+        raise InputError("give the heights by --z or by --height-m, not both")
+    if len(layout.powers) > 1 and layout.columns["radio"]:
+        raise InputError("tell radios apart by --radio or by several --power columns, not both")
+    if len(layout.powers) > 1 and "distance" in axes:
+        raise InputError("one --distance column cannot serve several --power columns; fit each alone")
+    return axes
+
+
+def _check_rows(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InputError(f"more than the limit of {MAX_ROWS:,} rows; average or thin the readings")
