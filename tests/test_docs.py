@@ -1,27 +1,121 @@
+import importlib
+import math
 import re
+import shlex
+import shutil
+import tempfile
+import textwrap
+import tomllib
+from itertools import chain, pairwise
+from pathlib import Path
 
 import pytest
+import typer
 from matplotlib import pyplot
 
 import netsim
 from analysis import scenario_reference
+from netsim.cli import app
+from netsim.core.text import dotted
 from netsim.scenario.bundled import bundled_scenarios
-from tests.support import ROOT
+from tests.support import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Stand-ins for the files that the pages suppose a reader to have.
+READERS_FILES = ROOT / "tests" / "doc_inputs"
+LANGUAGES = {"python", "toml", "sh", "text"}  # the last is for what is shown and not run
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+def blocks(page):
+    fenced = re.findall(
+        r"^( *)```(.*?)\n(.*?)^\1```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
+    return [(language, textwrap.dedent(text)) for _, language, text in fenced]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
-def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def examples(page, language):
+    return [text for found, text in blocks(page) if found == language]
+
+
+def run_python(page):
+    """The blocks of a page are one program. Returns its names."""
     namespace = {"__name__": "__main__"}
-    for example in examples(page):
+    for example in examples(page, "python"):
         exec(compile(example, page.name, "exec"), namespace)
+    return namespace
+
+
+def run_toml(example):
+    """A whole scenario must run, and a part of one must run within some bundled scenario."""
+    tables = tomllib.loads(example)
+    bundled = {name: tomllib.loads(path.read_text("utf-8")) for name, path in bundled_scenarios().items()}
+    hosts = (
+        [{}]
+        if "duration_s" in tables
+        else sorted(bundled, key=lambda name: len(tables.keys() - bundled[name]))
+    )
+    refusals = []
+    for host in hosts:
+        # Its tables take the place of the host's, or else its keys join them.
+        for overrides in (tables, dict(dotted(tables))):
+            try:
+                return netsim.start(netsim.load_scenario(host, overrides | {"log.events": "none"})).advance(
+                    0.01
+                )
+            except netsim.InputError as error:
+                refusals.append(str(error))
+    pytest.fail("\n".join([example, *refusals]))
+
+
+def run_shell(line):
+    match shlex.split(line, comments=True):
+        case ["netsim", name, *arguments] if "--scheduler" in arguments:  # it needs other machines
+            typer.main.get_command(app).commands[name].make_context(name, arguments)
+        case ["netsim", name, *arguments]:
+            assert command(name, *(made_quick(arguments) if name == "sweep" else arguments)) == 0, line
+        case ["make", target]:
+            assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE), line
+        case ["python", "-m", module, *_]:  # the analyses take minutes
+            importlib.import_module(module)
+        case [] | ["dask" | "pip", *_]:
+            pass
+        case _:
+            pytest.fail(f"these tests cannot run `{line}`")
+
+
+def made_quick(arguments):
+    """A sweep's, with two replications in this process."""
+    options = {"--replications": "2", "--workers": "1"}
+    kept = [word for before, word in pairwise(["", *arguments]) if not options.keys() & {before, word}]
+    return [*kept, *chain(*options.items())]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.stem)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    assert {language for language, _ in blocks(page)} <= LANGUAGES
+    shutil.copytree(READERS_FILES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    run_python(page)
+    for example in examples(page, "sh"):
+        for line in example.replace("\\\n", " ").splitlines():
+            # A command may show another way to make what the page's Python has made.
+            for out in re.findall(r"--out (\S+)", line):
+                if Path(out).exists():
+                    Path(out).rename(tempfile.mkdtemp(dir=tmp_path) + "/earlier")
+            run_shell(line)
+    for example in examples(page, "toml"):
+        run_toml(example)
     pyplot.close("all")
+
+
+def test_the_models_that_the_manual_adds_behave_as_it_says():
+    added = run_python(ROOT / "docs/how-to/add-a-model.md")
+    law = added["Weibull"](model="weibull", shape=2).distribution()
+    assert (law.mean(), law.var()) == pytest.approx((1, 4 / math.pi - 1))
+    # Where all hear each other at once, sensing first leaves no collision.
+    assert added["summary"]["delivery_ratio"] == 1
+    aloha = netsim.load_scenario(added["sensors"], {"access.protocol": "aloha"})
+    assert netsim.run(aloha).summary["delivery_ratio"] < 0.9
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
