@@ -1,22 +1,29 @@
 """Ctrl-C during work that cannot be cut into batches, such as compiling."""
 
 import contextvars
+import functools
 import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+_F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")
 _THREAD_NAME = "netsim work"
 _WAKE_S = 0.1  # on Windows, a signal does not end a wait
 
 
-def interruptibly(work: Callable[..., _T], *arguments: Any) -> _T:
-    """`work(*arguments)` in another thread, so that this one is free to notice Ctrl-C.
+def interruptible(work: _F, may_be_long: bool = True) -> _F:
+    """`work` as a call that runs in another thread, so that this one is free to notice Ctrl-C.
 
-    The work is then left to finish unheeded, so it must change nothing that the caller can still see.
+    The work is then left to finish unheeded, so what it changes must be of no further use. A call costs
+    about 0.1 ms more, which `may_be_long=False` saves.
     """
+    return cast(_F, functools.partial(_call_aside, work)) if may_be_long else work
+
+
+def _call_aside(work: Callable[..., _T], *arguments: Any) -> _T:
     if threading.current_thread() is not threading.main_thread() or _is_importing():
         return work(*arguments)
     outcome: Future[_T] = Future()

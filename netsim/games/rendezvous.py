@@ -1,13 +1,15 @@
 """Robots gather, at no agreed place."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netsim.core.arrays import Bools, Int32s, Ints
 from netsim.core.errors import InputError
+from netsim.core.interrupts import interruptible
 from netsim.core.jit import rules
 from netsim.games.actions import ActionSpace
 from netsim.games.base import GameContext, GameTable
@@ -15,6 +17,8 @@ from netsim.games.cells import CellGameModel
 
 MAX_WALLED_CELLS = 45_000  # walks between them all take 4 GB
 MAX_ROBOTS = 10_000
+_MANY_ROBOTS = 200
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 @rules
@@ -113,6 +117,10 @@ class RendezvousModel(CellGameModel):
                 f"not {len(self.cells):,}; use larger cells"
             )
         self._places = np.column_stack(np.divmod(self.cells, self.grid.free.shape[1])).astype(np.int32)
+
+    def entry(self, compiled: _F) -> _F:
+        """The potential takes a survey of the map from every robot."""
+        return interruptible(compiled, self.agent_count > _MANY_ROBOTS)
 
     def new_rules(self) -> Rendezvous:
         cells = self._walled_cells

@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.core.arrays import Floats, Ints
+from netsim.core.interrupts import interruptible
 from netsim.core.jit import kernel, rule
 from netsim.theory.dissection import Front
 
 _BLOCK = 32
+_LONG_PRODUCT = 10**8  # multiplications
 
 
 class Walk(NamedTuple):
@@ -91,7 +93,10 @@ def _row_sums(table: Floats, logs: bool) -> Floats:
 
 
 def _product(left: Floats, right: Floats, logs: bool) -> Floats:
-    return _log_product(left.copy(), right.copy()) if logs else left @ right
+    is_long = left.size * right.shape[1] > _LONG_PRODUCT
+    if logs:
+        return interruptible(_log_product, is_long)(left.copy(), right.copy())
+    return np.asarray(interruptible(np.matmul, is_long)(left, right))
 
 
 @rule

@@ -14,6 +14,7 @@ from scipy.special import log_expit
 from netsim.channel.channel import Channel
 from netsim.core.arrays import Bools, Floats, Ints
 from netsim.core.errors import InputError
+from netsim.core.interrupts import interruptible
 from netsim.core.jit import kernel
 from netsim.core.numerics import difference
 from netsim.core.streams import stream_key
@@ -163,7 +164,8 @@ class TeamModel:
         return best
 
     def _on_rules(self, compiled: Callable[..., Any], *arguments: Any) -> Any:
-        return self.game.entry(compiled)(self.game.new_rules(), self.profiles.actions, self.moves, *arguments)
+        entry = interruptible(self.game.entry(compiled), self.game.compiles)
+        return entry(self.game.new_rules(), self.profiles.actions, self.moves, *arguments)
 
     def _check_size(self, size: float, limits: dict[bool, int], what: str = "link outcomes") -> None:
         if size > (limit := limits[self.game.compiles]):

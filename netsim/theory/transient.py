@@ -9,6 +9,7 @@ from scipy.special import gammaln, pdtrc, xlogy
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError
+from netsim.core.interrupts import interruptible
 from netsim.theory.chain import Chain
 from netsim.theory.profiles import SIMULATE
 
@@ -57,14 +58,14 @@ def _by_squaring(step: Any, start: Floats, mean_steps: float, stationary: Floats
     term = np.eye(len(start))
     passage = term.copy()
     for taken in range(1, _SERIES_TERMS):
-        term = step @ term * (mean_steps / 2**doublings / taken)
+        term = interruptible(step.dot)(term) * (mean_steps / 2**doublings / taken)
         passage += term
     for _ in range(doublings):
         # Left alone, an error in the columns' sums would double with every squaring.
         passage /= passage.sum(axis=0)
         if _settled(passage @ start, stationary):
             break
-        passage = passage @ passage
+        passage = interruptible(np.matmul)(passage, passage)
     return np.asarray(passage @ start)
 
 

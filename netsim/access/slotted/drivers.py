@@ -17,12 +17,14 @@ from netsim.core.arrays import Bools
 from netsim.core.batches import Batches
 from netsim.core.environment import FIRST_AGENT, NEVER_NS, Environment, Process
 from netsim.core.events import EventLog
+from netsim.core.interrupts import interruptible
 from netsim.core.jit import Box, bind, boxed, kernel
 
 _SLOT_START = FIRST_AGENT
 # Bits, so that one call can take several phases. They go in this order.
 _DECIDE, _JUDGE, _RESOLVE, _RECORD, _OBSERVE, _CLOSE, _OPEN = (1 << bit for bit in range(7))
 _EVERYONE = -1
+_CROWD = 2_000  # under `sinr`, a single slot of more agents can take a second
 
 
 class Carrier(Protocol):
@@ -51,11 +53,16 @@ class Stage:
     slots: int  # to play
     carrier: Carrier | None = None
 
+    @property
+    def has_long_slots(self) -> bool:
+        return len(self.contest.links.following) > _CROWD
+
 
 def start_compiled(stage: Stage) -> None:
     """One process plays every slot that starts before the next outside event."""
     env, contest = stage.env, stage.contest
     play = _play_slots_by_shortcut if len(contest.shortcut.counts) else _play_slots
+    play = interruptible(play, stage.has_long_slots)
     batches, slots_played = Batches(), contest.board.now["slot"]
 
     def drive() -> Process:
@@ -117,6 +124,7 @@ class SteppedSlots:
         self.stage = stage
         protocol = boxed(stage.protocol)
         self._step = functools.partial(bind(_step, stage.box, protocol, 0, 0), protocol)
+        self._long_step = interruptible(self._step, stage.has_long_slots)
         self._as_processes, self._in_one_call = as_processes, not (as_processes or has_generators)
         self._deciding, self._observing = stage.env.event(), stage.env.event()
         self.lands_ns: int | None = None  # the end of the slot whose frames are on the air
@@ -175,14 +183,14 @@ class SteppedSlots:
         """The next opens at once, for a generator that wakes before it starts."""
         steps = first | _RECORD | _OBSERVE
         if not self._in_one_call:
-            self._step(first | _RECORD, _EVERYONE)
+            self._long_step(first | _RECORD, _EVERYONE)
             if self._as_processes:
                 observing, self._observing = self._observing, self.stage.env.event()
                 self.stage.env.fire(observing)
             for radio in self.radios.values():
                 radio.collect()
             steps = 0
-        if self._step(steps | _CLOSE | _OPEN, _EVERYONE):
+        if self._long_step(steps | _CLOSE | _OPEN, _EVERYONE):
             self.stage.log.flush()
 
 

@@ -24,12 +24,14 @@ from netsim.core.arrays import Bools, Ints
 from netsim.core.environment import NEVER_NS, Environment
 from netsim.core.errors import InputError
 from netsim.core.events import Columns, EventKind, EventLog
+from netsim.core.interrupts import interruptible
 from netsim.core.jit import boxed
 from netsim.core.streams import branch
 from netsim.spectrum.slot_links import SlotLinks
 from netsim.spectrum.slots import IDLE, OUTCOMES, empty_air
 
 MAX_STRATEGY_ENTRIES = 100_000_000
+_MANY_STRATEGY_ENTRIES = 1_000_000
 
 
 def _with_payoffs(payoff: PayoffSettings | None, columns: Columns) -> Columns:
@@ -136,7 +138,7 @@ class SlotPlay:
         self.box = boxed(self.contest)
         self._joins: dict[int, int] = {}
         self._stepped: drivers.SteppedSlots | None = None
-        roster.admit(
+        interruptible(roster.admit, values * agents > _MANY_STRATEGY_ENTRIES)(
             self.box, self.protocol, (present & design.built_in).nonzero()[0], branch(stream("join"), 0)
         )
         roster.recount(self.box, self.present, False)

@@ -9,7 +9,7 @@ from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from netsim.core.interrupts import interruptibly
+from netsim.core.interrupts import interruptible
 from netsim.core.jit.cache import DiskCache
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -20,9 +20,8 @@ RULE_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 def _compile_aside(compile: Callable[..., Any], *signature: Any) -> Any:
     """LLVM takes seconds at a stretch, and loses a Ctrl-C that comes during one of its calls back to Python."""
-    if global_compiler_lock.is_locked():  # by this thread, for which another would wait for ever
-        return compile(*signature)
-    return interruptibly(compile, *signature)
+    # If this thread holds the compiler's lock, another would wait for it for ever.
+    return interruptible(compile, not global_compiler_lock.is_locked())(*signature)
 
 
 def _cached(function: _F, **options: Any) -> _F:
