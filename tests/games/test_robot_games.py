@@ -82,6 +82,7 @@ def test_rendezvous_is_a_potential_game_over_walking_distances(tmp_path, walled)
 def test_perfect_links_give_the_gibbs_law(name):
     overrides = {
         "world": {"size_m": [5, 3]},
+        "channel.wall_loss_db": None,
         "links.model": "perfect",
         "learning.trial": "balanced",
         "warmup_s": 200,
