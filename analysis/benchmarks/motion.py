@@ -37,7 +37,7 @@ def measure(scale=1.0):
         for path in write_traces(Path(folder), rows):
             trace = {"motion": {"model": "trace", "file": path}, "world": None, "agents.count": None}
             yield takes(f"Reading {rows:,} lines of {path.name}", tracks_seconds(trace), "s")
-    field = {"world": {"size_m": [100, 100]}}
+    field = {"world": {"size_m": [100, 100]}, "channel.wall_loss_db": None}
     for place, world in (("an open field", field), ("the office", {})):
         work = f"300 s of random waypoint for {agents:,} agents in {place}"
         yield takes(work, tracks_seconds(world | {"agents.count": agents}), "s")
