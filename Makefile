@@ -1,17 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
+LOWEST ?= .venv-lowest
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 # Half a minute quicker than pip's own step: it uses every core, and skips the libraries' tests.
 BYTECODE := $(BIN)/python -m compileall -qq -j 0 -x /tests/ $(VENV)/lib netsim
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test test-lowest lint docs benchmark
 
 demo: $(VENV)/.product
 	$(BIN)/netsim run office --out results/demo --overwrite
 
 test: lint
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadscope
+
+# The same tests on the lowest versions that pyproject.toml allows. Those have wheels for Python 3.11.
+test-lowest: $(LOWEST)/.dev
+	$(LOWEST)/bin/pytest --quiet --numprocesses 2 --dist loadscope
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -36,4 +41,9 @@ $(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[$*]"
 	-$(BYTECODE)
+	touch $@
+
+$(LOWEST)/.dev: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python -m pip install --quiet --constraint constraints-lowest.txt --editable ".[dev]"
 	touch $@
