@@ -8,6 +8,7 @@ import numpy as np
 from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.propagation import Propagation, point
 from netsim.core.arrays import Floats, Ints
+from netsim.core.batches import in_batches
 from netsim.core.environment import NS_PER_S
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel
@@ -50,9 +51,10 @@ def power_along(
     walked_m = np.arange(int(length_m / spacing_m + 1e-9) + 1) * float(spacing_m)
     points_m = np.column_stack([np.interp(walked_m, reached_m, axis) for axis in corners_m.T])
     times_s = walked_m / speed_m_per_s
-    path_dbm, wall_db, mean_dbm, fading_db, probability = _scales(
-        propagation, fades, np.array([source_m]), points_m, np.rint(times_s * NS_PER_S).astype(np.int64)
-    )
+    times_ns, scales = np.rint(times_s * NS_PER_S).astype(np.int64), np.empty((5, len(points_m)))
+    for part in in_batches(len(points_m)):
+        scales[:, part] = _scales(propagation, fades, np.array([source_m]), points_m[part], times_ns[part])
+    path_dbm, wall_db, mean_dbm, fading_db, probability = scales
     table = pd.DataFrame(
         {"walked_m": walked_m, "time_s": times_s}
         | dict(zip(("x_m", "y_m", "z_m"), points_m.T, strict=True))

@@ -49,14 +49,16 @@ def outages(run: Run, ax: Axes | None = None) -> Axes:
     """How long the outages that began and ended in the run lasted."""
     ax, table = axes(ax), run.table("outages")
     if table.empty:
-        ax.text(0.5, 0.5, "No outage began and ended in this run.", ha="center", transform=ax.transAxes)
+        text = "No outage began and ended in this run."
+        if "link_outages" not in table:
+            text = "This run cannot tell how long outages last."
+        ax.text(0.5, 0.5, text, ha="center", transform=ax.transAxes)
     else:
         edges_s = [*table["least_s"], table["below_s"].iloc[-1]]
-        ax.stairs(table["link_outages"], edges_s, color=ORANGE, linewidth=1.5, label="of a link")
-        if "base_outages" in table:
-            ax.stairs(
-                table["base_outages"], edges_s, color=BLUE, linewidth=1.5, label="of every way to the base"
-            )
+        curves = ("link_outages", ORANGE, "of a link"), ("base_outages", BLUE, "of every way to the base")
+        for column, color, name in curves:
+            if column in table:
+                ax.stairs(table[column], edges_s, color=color, linewidth=1.5, label=name)
         ax.set(xscale="log", yscale="log", ylim=(0.7, None))
         ax.legend(frameon=False)
     return label(ax, "duration (s)", "outages")

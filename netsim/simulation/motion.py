@@ -1,7 +1,6 @@
 """Agents that move and do nothing else, while their links are watched."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -9,21 +8,24 @@ from typing import Any
 import numpy as np
 
 from netsim.channel import survey
-from netsim.channel.spells import new_spells, summarize_spells
-from netsim.channel.survey import BASE, Survey, close_step, sample_links
+from netsim.channel.graph import laplacian_of, large_algebraic_connectivity
+from netsim.channel.outages import Figures, missed_outages_doubt, outage_figures, share_doubt
+from netsim.channel.spells import new_spells
+from netsim.channel.survey import BASE, Survey
 from netsim.core.arrays import Floats, Int32s, Ints
+from netsim.core.batches import Batches
 from netsim.core.environment import FIRST_AGENT, NEVER_NS, NS_PER_S, Process, to_ns
-from netsim.core.errors import InputError, ModelWarning, required
-from netsim.core.events import BUFFER_ROWS, Columns, EventKind, EventLog
-from netsim.core.jit import Box, bind, boxed, kernel
+from netsim.core.errors import InputError, required
+from netsim.core.events import Columns, EventKind, EventLog
+from netsim.core.jit import bind
+from netsim.core.numerics import ratio
 from netsim.scenario import Scenario
 from netsim.simulation.base import Plan, Simulation, UserCode
-from netsim.simulation.fades import fade_process_of
+from netsim.simulation.fades import fade_process_of, fresh_fades_doubt
 from netsim.world.placement import with_heights
-from netsim.world.tracks import mean_speed_m_per_s, positions_at
+from netsim.world.tracks import positions_at
 
 MAX_PAIRED_AGENTS = 3000
-_MOST_WAVES_PER_STEP = 0.2
 _DRAWN_AGENTS, _DRAWN_KNOTS = 100, 2000
 
 
@@ -51,7 +53,12 @@ class MotionPlan(Plan):
             )
         self.first_link, self.others = _list_links(count, settings.pairs == "all", self.has_base)
         self.step_ns = to_ns(settings.step_s)
-        self._check_step()
+        presence_s = self.motion.presence_s
+        if presence_s is None:
+            presence_s = np.tile([0, np.inf], (count, 1))
+        presence_ns = np.rint(np.minimum(presence_s * NS_PER_S, NEVER_NS)).astype(np.int64)
+        self.presence_steps = np.minimum(-(-presence_ns // self.step_ns), self.steps_before(self.end_ns))
+        fade_process_of(scenario, 0, can_follow_route=False)  # refuses along_route without a carrier
         self.event_kinds = [
             EventKind("position", survey.POSITION_ROW),
             EventKind("link", survey.LINK_ROW),
@@ -64,27 +71,19 @@ class MotionPlan(Plan):
         return MotionSimulation(self, replication, log)
 
     def expected_events(self) -> Mapping[str, float]:
-        steps = self.steps_before(self.end_ns)
+        comings, goings = np.sort(self.presence_steps, axis=0).T
+        edges = np.unique(self.presence_steps)
+        agents = np.searchsorted(comings, edges[:-1], "right") - np.searchsorted(goings, edges[:-1], "right")
+        links = agents * ((agents - 1) / 2 * (self.settings.pairs == "all") + self.has_base)
+        steps = np.diff(edges).astype(float)
         return {
-            "position": steps * self.motion.agent_count,
-            "link": steps * len(self.others),
-            "connectivity": steps,
+            "position": steps @ agents,
+            "link": steps @ links,
+            "connectivity": self.steps_before(self.end_ns),
         }
 
     def steps_before(self, time_ns: int) -> int:
         return -(-time_ns // self.step_ns)
-
-    def _check_step(self) -> None:
-        fades = fade_process_of(self.scenario, 0)
-        doppler_hz = fades.doppler_hz
-        if fades.waves_per_m:
-            doppler_hz += fades.waves_per_m * mean_speed_m_per_s(self.motion.tracks(0))
-        if doppler_hz * self.settings.step_s > _MOST_WAVES_PER_STEP:
-            text = (
-                "fades come and go between samples, so outages will seem fewer and longer than they are; "
-                f"lower motion.step_s to about {0.05 / doppler_hz:.1g}"
-            )
-            warnings.warn(text, ModelWarning, stacklevel=2)
 
     def _check_pairs(self, count: int) -> None:
         if self.settings.pairs == "all" and count > MAX_PAIRED_AGENTS:
@@ -117,18 +116,25 @@ class MotionSimulation(Simulation):
         super().__init__(plan, replication, log)
         count, links = plan.motion.agent_count, len(plan.others)
         first_counted = plan.steps_before(plan.warmup_ns)
-        bursts = (count, links, links, links, 1)
-        positions, samples, ups, downs, graphs = map(log.buffer, plan.event_kinds, bursts)
-        self._steps_per_flush = max(BUFFER_ROWS // max(links, count), 1)
+        burst = int(np.diff(plan.first_link).max())
+        positions, samples, ups, downs, graphs = (log.buffer(kind, burst) for kind in plan.event_kinds)
+        tracks = plan.motion.tracks(self.stream("motion"))
+        # With no route or no wavelength, fresh fades still give the right shares of time.
+        anything_moves = tracks.top_speed_m_per_s > 0
+        can_follow_route = anything_moves and plan.scenario.radio.frequency_hz is not None
+        fades = fade_process_of(plan.scenario, replication, can_follow_route)
+        self._fresh_fades_doubt = fresh_fades_doubt(plan.scenario, fades, anything_moves)
         x_m, y_m, z_m = with_heights([plan.settings.base_m or [0, 0]], plan.scenario.agents.height_m)[
             0
         ].tolist()
         self.survey = Survey(
-            tracks=plan.motion.tracks(self.stream("motion")),
+            tracks=tracks,
             channel=required(plan.propagation(replication), "channel", "add a [channel]"),
-            fades=fade_process_of(plan.scenario, replication),
+            fades=fades,
             base_m=(x_m, y_m, z_m),
             step_ns=plan.step_ns,
+            presence=plan.presence_steps,
+            present=np.arange(count + plan.has_base) == count,
             first_link=plan.first_link,
             others=plan.others,
             links=new_spells(links, first_counted),
@@ -144,6 +150,8 @@ class MotionSimulation(Simulation):
             graphs=graphs,
             roots=np.zeros(count + plan.has_base, np.int64),
         )
+        self.survey.totals["changed"] = True
+        self._compiled_turns = bind(survey.take_turns, self.survey, 0, 0)
         if plan.engine == "compiled":
             self.env.process(self._drive())
         else:
@@ -151,18 +159,32 @@ class MotionSimulation(Simulation):
 
     @property
     def summary(self) -> dict[str, Any]:
-        links, step_ns = self.survey.links, self.plan.step_ns
-        steps, connected, _, _, connectivity_sum = self.survey.totals.item()
-        counted = max(steps - links.first_counted, 0)
-        summary = {"link_samples": counted * len(links.up)} | summarize_spells(
-            links, "link", self.now_ns, step_ns
-        )
+        values, doubts = self._figures()
+        return values | dict.fromkeys(doubts)
+
+    def withheld(self) -> dict[str, str]:
+        return self._figures().doubts
+
+    def _figures(self) -> Figures:
+        links, totals, step_s = self.survey.links, self.survey.totals[0], self.plan.step_ns / NS_PER_S
+        unresolved = self._fresh_fades_doubt or missed_outages_doubt(links, step_s, totals["missed_fades"])
+        parts = [outage_figures(links, "link", step_s, unresolved)]
         if self.plan.has_base:
-            summary |= summarize_spells(self.survey.reach, "base", self.now_ns, step_ns)
-        return summary | {
-            "connected_fraction": connected / counted if counted else None,
-            "mean_algebraic_connectivity": connectivity_sum / counted if counted else None,
+            unresolved = unresolved or missed_outages_doubt(self.survey.reach, step_s)
+            parts.append(outage_figures(self.survey.reach, "base", step_s, unresolved))
+        of_graph = {
+            "connected_fraction": ratio(totals["connected"], totals["graphs"]),
+            "mean_algebraic_connectivity": ratio(totals["connectivity_sum"], totals["graphs"]),
         }
+        doubt = share_doubt(totals["connected_changes"], totals["graphs"], step_s)
+        parts.append(Figures(of_graph, dict.fromkeys(of_graph, doubt) if doubt else {}))
+        values = {key: value for part in parts for key, value in part.values.items()}
+        doubts = {key: doubt for part in parts for key, doubt in part.doubts.items()}
+        samples = int(links.totals["samples"][0])
+        if not samples and self.plan.motion.presence_s is not None:
+            why = "No two ends of a link were there at one sample; add motion.base_m, or move motion.start_s."
+            doubts = dict.fromkeys(values, why)
+        return Figures({"link_samples": samples} | values, doubts)
 
     @property
     def positions_m(self) -> Floats:
@@ -184,15 +206,22 @@ class MotionSimulation(Simulation):
 
     def final_tables(self) -> Mapping[str, Columns]:
         x_m, y_m, z_m = positions_at(self.survey.tracks, self.now_ns).T.copy()
-        links, reach = self.survey.links.histogram, self.survey.reach.histogram
-        bins = np.flatnonzero(links + reach).max(initial=-1) + 1
-        least_s = 2.0 ** np.arange(bins) * self.plan.step_ns / NS_PER_S
-        outages = {"least_s": least_s, "below_s": 2 * least_s, "link_outages": links[:bins].copy()}
         return {
             "agents": {"agent": np.arange(len(x_m), dtype=np.int32), "x_m": x_m, "y_m": y_m, "z_m": z_m},
-            "outages": outages | ({"base_outages": reach[:bins].copy()} if self.plan.has_base else {}),
+            "outages": self._outage_histogram(),
             "tracks": self._drawn_tracks(),
         }
+
+    def _outage_histogram(self) -> Columns:
+        """Outages whose mean is withheld have no column."""
+        doubts, counts = self.withheld(), {}
+        for name, spells in (("link", self.survey.links), ("base", self.survey.reach)):
+            if len(spells.up) and f"mean_{name}_outage_s" not in doubts:
+                counts[f"{name}_outages"] = spells.histogram
+        bins = np.flatnonzero(sum(counts.values())).max(initial=-1) + 1
+        least_s = 2.0 ** np.arange(bins) * self.plan.step_ns / NS_PER_S
+        edges_s = {"least_s": least_s, "below_s": 2 * least_s}
+        return edges_s | {name: own[:bins].copy() for name, own in counts.items()}
 
     def _drawn_tracks(self) -> Columns:
         """Enough for a picture, also without a log."""
@@ -210,44 +239,33 @@ class MotionSimulation(Simulation):
 
     def _drive(self) -> Process:
         """One process runs every step that is due before the next outside event."""
-        plan, box, step = self.plan, boxed(self.survey), 0
+        plan, batches, step = self.plan, Batches(), 0
         while step < plan.steps_before(self.end_ns):
             yield self.env.at(step * plan.step_ns, FIRST_AGENT)
-            self.log.flush()
-            due = plan.steps_before(min(self.env.next_event_ns(), self.end_ns))
-            stop = min(max(due, step + 1), step + self._steps_per_flush)
-            _run_steps(box, step, stop)
-            step = stop
+            step = max(plan.steps_before(min(self.env.next_event_ns(), self.end_ns)), step + 1)
+            batches.run(partial(self._take_turns, step))
 
     def _start_agents(self) -> None:
         """Each agent is a process, and one more closes each step after them all."""
-        plan, count = self.plan, self.plan.motion.agent_count
-        act = bind(_boxed_turn, self.survey, 0, 0)
+        plan = self.plan
 
         def live(agent: int) -> Process:
             for step in range(plan.steps_before(self.end_ns)):
                 yield self.env.at(step * plan.step_ns, FIRST_AGENT + agent)
-                if not agent and not step % self._steps_per_flush:
-                    self.log.flush()
-                act(agent, step)
+                self._take_turns(step + 1, 1)
 
-        for agent in range(count + 1):
+        for agent in range(plan.motion.agent_count + 1):
             self.env.process(live(agent))
 
-
-@kernel
-def _boxed_turn(box: Box[Survey], agent: int, step: int) -> None:
-    state = box.value
-    if agent < len(state.first_link) - 1:
-        sample_links(state, agent, step)
-    else:
-        close_step(state, step)
-
-
-@kernel
-def _run_steps(box: Box[Survey], first: int, stop: int) -> None:
-    state = box.value
-    for step in range(first, stop):
-        for agent in range(len(state.first_link) - 1):
-            sample_links(state, agent, step)
-        close_step(state, step)
+    def _take_turns(self, stop_step: int, most_work: int) -> bool:
+        """Returns whether more are due before `stop_step`."""
+        state = self.survey
+        while True:
+            outcome = self._compiled_turns(stop_step, most_work)
+            if outcome == survey.LOG_IS_FULL:
+                self.log.flush()
+            elif outcome == survey.GRAPH_IS_LARGE:
+                laplacian = laplacian_of(state.first_link, state.others, state.links.up, state.present)
+                state.graph["algebraic_connectivity"] = large_algebraic_connectivity(laplacian)
+            else:
+                return outcome == survey.PAUSED

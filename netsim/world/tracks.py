@@ -54,6 +54,15 @@ class Tracks(NamedTuple):
             z_m + share * (points_m[knot + 1, 2] - z_m),
         )
 
+    def squared_speed(self, agent: int, time_ns: int) -> float:
+        """In (m/s)²."""
+        knot, squared_m2 = self.knot_at(agent, time_ns), 0.0
+        if time_ns < self.times_ns[knot] or knot + 1 == self.starts[agent + 1]:
+            return 0.0
+        for axis in range(3):
+            squared_m2 += (self.points_m[knot + 1, axis] - self.points_m[knot, axis]) ** 2
+        return float(squared_m2 / ((self.times_ns[knot + 1] - self.times_ns[knot]) / NS_PER_S) ** 2)
+
 
 def make_tracks(counts: Ints, times_s: Floats, points_m: Floats) -> Tracks:
     """From each agent's number of knots, and all the knots by agent and then by time."""
@@ -74,14 +83,6 @@ def standing_tracks(positions_m: Floats) -> Tracks:
     count = len(positions_m)
     points_m = np.array(positions_m, np.float64, order="C")
     return Tracks(np.arange(count + 1), np.zeros(count, np.int64), points_m, np.arange(count), 0.0)
-
-
-def mean_speed_m_per_s(tracks: Tracks) -> float:
-    """Over the time that agents spend moving. Jumps are left out."""
-    lengths_m, spans_ns = np.linalg.norm(np.diff(tracks.points_m, axis=0), axis=1), np.diff(tracks.times_ns)
-    moving = (lengths_m > 0) & (spans_ns > 0)
-    moving[tracks.starts[1:-1] - 1] = False
-    return float(lengths_m[moving].sum() * NS_PER_S / max(spans_ns[moving].sum(dtype=float), 1))
 
 
 @kernel

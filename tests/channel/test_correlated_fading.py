@@ -8,7 +8,8 @@ from scipy import special, stats
 import netsim
 from netsim.channel.fading.clarke import WAVES, FadeProcess
 from netsim.core.jit import kernel
-from tests.support import assert_mean, assert_share, command
+from netsim.simulation.fades import fade_process_of
+from tests.support import ROOT, assert_mean, assert_share, command
 
 WAVELENGTH_M = 0.125
 
@@ -33,6 +34,15 @@ def test_rayleigh_power_correlates_as_j0_squared_for_each_end_and_time(waves):
     after = -np.log(draws(fades, 100_000, round(1e9 * (1 + waves[2])), a, b))
     clarke = np.prod(special.j0(2 * np.pi * np.array(waves))) ** 2
     # The waves' own powers never vary, which takes 1 / WAVES from the covariance at every lag.
+    assert_mean((before - 1) * (after - 1), (clarke - 1 / WAVES) / (1 - 1 / WAVES))
+
+
+@pytest.mark.parametrize("rises", [(0.1, 0), (0.383, 0), (0, 0.6), (0.15, 0.1), (3, 0)])
+def test_power_correlates_in_height_as_along_the_ground(rises):
+    fades = FadeProcess(5, 1.0, 0.0)
+    before = -np.log(draws(fades, 100_000, 0, (3.0, 4.0, 2.0), (50.0, 9.0, 7.0)))
+    after = -np.log(draws(fades, 100_000, 0, (3.0, 4.0, 2.0 + rises[0]), (50.0, 9.0, 7.0 - rises[1])))
+    clarke = np.prod(special.j0(2 * np.pi * np.array(rises))) ** 2
     assert_mean((before - 1) * (after - 1), (clarke - 1 / WAVES) / (1 - 1 / WAVES))
 
 
@@ -63,12 +73,17 @@ def test_each_law_keeps_its_marginal_along_one_route(law, gain):
     assert_share(below.sum(axis=0), len(table), shares)
 
 
-@pytest.mark.parametrize("keys", [{"along_route": True}, {"doppler_hz": 2 / WAVELENGTH_M}])
-def test_fades_come_at_rices_rate(keys):
+@pytest.mark.parametrize(
+    ("keys", "heading"),
+    [({}, [1, 0, 0]), ({}, [0, 0, 1]), ({}, [0, 0.6, 0.8]), ({"doppler_hz": 2 / WAVELENGTH_M}, [1, 0, 0])],
+)
+def test_fades_come_at_rices_rate(keys, heading):
     rates_per_wave, level, walk = [], 0.5, scenario(model="rayleigh", **keys)
     for replication in range(40):
         options = {"spacing_m": WAVELENGTH_M / 100, "speed_m_per_s": 2, "replication": replication}
-        table = netsim.route_power(walk, [0, 0], [[1, 1], [1 + 200 * WAVELENGTH_M, 1]], **options)
+        table = netsim.route_power(
+            walk, [0, 0], [[1, 1, 1], 1 + 200 * WAVELENGTH_M * np.array(heading)], **options
+        )
         faded = table["fading_db"].to_numpy() < 20 * np.log10(level)
         rates_per_wave.append((faded[1:] & ~faded[:-1]).sum() / 200)
     assert_mean(rates_per_wave, np.sqrt(2 * np.pi) * level * np.exp(-(level**2)))
@@ -121,3 +136,23 @@ def test_the_command_writes_a_table_and_a_picture_once(tmp_path, capsys):
 def test_a_team_refuses_correlation_that_it_would_ignore(key, value):
     with pytest.raises(netsim.InputError, match=f"channel.fading.{key}"):
         netsim.run(netsim.load_scenario("office", {f"channel.fading.{key}": value}))
+
+
+def test_a_route_needs_the_carrier_unless_fades_are_to_be_fresh():
+    channel = {"path_loss": {"model": "log_distance", "exponent": 2, "reference_loss_db": 40}}
+    plain = netsim.load_scenario({"channel": channel | {"fading": {"model": "rayleigh"}}})
+    with pytest.raises(netsim.InputError, match=r"radio\.frequency_hz.*along_route = false"):
+        netsim.route_power(plain, [0, 0], [[1, 1], [2, 1]])
+    fresh = netsim.load_scenario(plain, {"channel.fading.along_route": False})
+    gains = 10 ** (netsim.route_power(fresh, [0, 0], [[1, 1], [2, 1]])["fading_db"].to_numpy() / 10)
+    assert_mean((gains[:-1:2] - 1) * (gains[1::2] - 1), 0)
+
+
+def test_a_fitted_channels_fades_last_whatever_its_file_holds(tmp_path):
+    fit = json.loads((ROOT / "tests" / "stored" / "fitted_channel_v1.json").read_text())
+    fit["fading"]["along_route"] = False
+    (tmp_path / "fit.json").write_text(json.dumps(fit))
+    fitted = netsim.load_scenario(
+        {"channel": {"fitted": tmp_path / "fit.json"}, "radio": {"frequency_hz": 2.4e9}}
+    )
+    assert fade_process_of(fitted, 0).waves_per_m == pytest.approx(2.4e9 / 299_792_458)

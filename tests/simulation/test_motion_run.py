@@ -5,7 +5,7 @@ import pytest
 from scipy.sparse import csgraph
 
 import netsim
-from tests.support import assert_drivers_agree, assert_mean, assert_share, command, outside_data
+from tests.support import assert_drivers_agree, assert_mean, assert_share, command, outside_data, summaries
 
 
 def within(range_m, motion, duration_s, **more):
@@ -14,23 +14,60 @@ def within(range_m, motion, duration_s, **more):
     return {"duration_s": duration_s, "motion": motion, "channel": {"path_loss": path_loss}} | more
 
 
+def shuttle(duration_s, step_s=0.1, **more):
+    """Out of range from 10.02 s to 19.98 s of every 30."""
+    motion = {"model": "waypoints", "routes_m": [[[0, 0], [15, 0]]], "repeat": "back_and_forth"}
+    return within(10.02, motion | {"base_m": [0, 0], "step_s": step_s}, duration_s, **more)
+
+
+def finished(scenario, **options):
+    """The run, and its reasons for the figures that it withholds."""
+    simulation = netsim.start(scenario, **options)
+    run, reasons = simulation.finish(), simulation.withheld()
+    assert all(run.summary[key] is None for key in reasons)
+    return run, reasons
+
+
 def test_a_shuttle_loses_its_base_for_the_time_that_geometry_gives():
-    motion = {
-        "model": "waypoints",
-        "routes_m": [[[0, 0], [15, 0]]],
-        "repeat": "back_and_forth",
-        "base_m": [0, 0],
-    }
-    run = assert_drivers_agree(within(10.02, motion, 108))
+    run = assert_drivers_agree(shuttle(120))
     np.testing.assert_allclose(run.table("link_down")["time_s"], [10.1, 40.1, 70.1, 100.1])
-    np.testing.assert_allclose(run.table("link_up")["after_s"], [np.nan, 9.9, 9.9, 9.9])
+    np.testing.assert_allclose(run.table("link_up")["after_s"], [np.nan, 9.9, 9.9, 9.9, 9.9])
     for name in ("link", "base"):
         assert run.summary[f"{name}_outages"] == 4
-        assert run.summary[f"mean_{name}_outage_s"] == run.summary[f"longest_{name}_outage_s"] == 9.9
-        assert run.summary[f"{name}_up_fraction"] == pytest.approx(1 - (3 * 9.9 + 7.9) / 108)
-    assert run.table("outages").iloc[-1].tolist() == [6.4, 12.8, 3, 3]
-    cut = netsim.run(within(10.02, motion, 44, warmup_s=17)).summary
-    assert (cut["link_outages"], cut["mean_link_outage_s"], cut["longest_link_outage_s"]) == (1, None, 3.9)
+        assert run.summary[f"mean_{name}_outage_s"] == pytest.approx(9.9)
+        assert run.summary[f"longest_{name}_outage_s"] == pytest.approx(9.9)
+        assert run.summary[f"{name}_up_fraction"] == pytest.approx(1 - 9.9 / 30)
+    assert run.table("outages").iloc[-1].tolist() == [6.4, 12.8, 4, 4]
+
+
+def test_outages_that_the_ends_of_the_run_cut_off_are_not_timed():
+    run, reasons = finished(shuttle(44, warmup_s=17))
+    assert run.summary["link_outages"] == 1
+    assert set(reasons) == {
+        f"{of}_{name}_outage_s" for of in ("mean", "longest") for name in ("link", "base")
+    }
+    assert "3.9 s or more" in reasons["longest_link_outage_s"]
+    assert "duration_s" in reasons["mean_link_outage_s"]
+    assert list(run.table("outages")) == ["least_s", "below_s"]
+    assert "cannot tell" in netsim.plots.outages(run).texts[0].get_text()
+    assert netsim.sweep(shuttle(44, warmup_s=17), replications=2).runs["mean_link_outage_s"].isna().all()
+    assert netsim.run(shuttle(1515)).summary["mean_link_outage_s"] == pytest.approx(9.96, rel=0.01)
+
+
+def test_many_short_fades_do_not_hide_an_outage_that_never_ends():
+    motion = {"model": "waypoints", "routes_m": [[[5, 0], [100, 0]]], "base_m": [0, 0], "step_s": 0.001}
+    faded = {"channel.fading.model": "rayleigh", "radio.frequency_hz": 2.4e9}
+    run, reasons = finished(netsim.load_scenario(within(10, motion, 60), faded))
+    assert run.summary["link_outages"] > 50
+    assert "cut off" in reasons["mean_link_outage_s"]
+
+
+def test_outages_of_a_few_steps_are_counted_but_not_timed():
+    run, reasons = finished(shuttle(120, step_s=3))
+    assert run.summary["link_outages"] == 4
+    assert "step_s" in reasons["mean_link_outage_s"]
+    assert "step_s" in reasons["longest_link_outage_s"]
+    assert "step_s" in finished(shuttle(30, step_s=7))[1]["link_up_fraction"]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +86,8 @@ def test_a_path_a_clique_and_a_star_have_their_algebraic_connectivity(pairs, ran
 
 
 def test_every_figure_follows_from_the_log_and_the_channel():
-    scenario = netsim.load_scenario("patrol", {"duration_s": 20, "warmup_s": 5, "radio.tx_power_dbm": -15})
+    scenario = netsim.load_scenario("patrol", {"duration_s": 20, "warmup_s": 5, "motion.step_s": 0.02})
+    scenario = netsim.load_scenario(scenario, {"radio.tx_power_dbm": -15})
     run = assert_drivers_agree(scenario, replication=2)
     links, graphs = run.table("link"), run.table("connectivity")
     steps = np.rint(links["time_s"] / 0.02).astype(int)
@@ -74,11 +112,20 @@ def test_every_figure_follows_from_the_log_and_the_channel():
     assert 0 < run.summary["connected_fraction"] == (second[250:] > 1e-9).mean() < 1
     assert run.summary["mean_algebraic_connectivity"] == pytest.approx(second[250:].mean())
     for name, up in (("base", reaches), ("link", links["up"].to_numpy().reshape(1000, 21))):
-        text = " ".join("".join(map(str, own)) for own in up[249:].T.astype(int))
-        whole = [len(outage) for outage in re.findall("(?<=1)0+(?=1)", text)]
         assert run.summary[f"{name}_up_fraction"] == up[250:].mean()
-        assert run.summary[f"{name}_outages"] == text.count("10")
-        assert run.summary[f"mean_{name}_outage_s"] == pytest.approx(0.02 * np.mean(whole))
+
+
+def test_outage_figures_follow_from_the_samples():
+    scenario = netsim.load_scenario(
+        standing_pair({"model": "rayleigh", "doppler_hz": 5}, 0.001, 20), {"warmup_s": 1}
+    )
+    run = netsim.run(scenario)
+    text = "".join(map(str, run.table("link")["up"].astype(int)[999:]))
+    whole = np.array([len(outage) for outage in re.findall("(?<=1)0+(?=1)", text)])
+    assert run.summary["link_outages"] == text.count("10")
+    assert run.summary["mean_link_outage_s"] == pytest.approx(0.001 * whole.mean(), rel=0.04)
+    assert run.summary["longest_link_outage_s"] == pytest.approx(0.001 * whole.max())
+    assert run.table("outages")["link_outages"].tolist() == np.bincount(np.log2(whole).astype(int)).tolist()
 
 
 def standing_pair(fading, step_s, duration_s):
@@ -87,10 +134,23 @@ def standing_pair(fading, step_s, duration_s):
     return netsim.load_scenario(within(10 * np.sqrt(2), motion, duration_s), {"channel.fading": fading})
 
 
-def test_uncorrelated_fades_are_fresh_at_each_step():
-    summary, up = netsim.run(standing_pair({"model": "rayleigh"}, 0.01, 500)).summary, np.exp(-0.5)
-    assert_share(round(summary["link_up_fraction"] * 50_000), 50_000, up)
-    assert_share(summary["link_outages"], round(summary["link_up_fraction"] * 50_000), 1 - up)
+@pytest.mark.parametrize(
+    ("overrides", "mend"),
+    [
+        ({"radio.frequency_hz": 2.4e9}, "nothing moves"),
+        ({"motion.speed_m_per_s": 1e-6}, "radio.frequency_hz"),
+        ({"motion.speed_m_per_s": 1e-6, "channel.fading.along_route": False}, "along_route = true"),
+    ],
+)
+def test_fresh_fades_give_shares_of_time_but_no_outages(overrides, mend):
+    if "motion.speed_m_per_s" in overrides:
+        overrides = overrides | {"motion.routes_m": [[[0, 0]], [[10, 0], [10, 1]]]}
+    run, reasons = finished(netsim.load_scenario(standing_pair({"model": "rayleigh"}, 0.01, 500), overrides))
+    ups, up = round(run.summary["link_up_fraction"] * 50_000), np.exp(-0.5)
+    assert_share(ups, 50_000, up)
+    assert_share(len(run.table("link_down")), ups, 1 - up)
+    assert set(reasons) == {"link_outages", "mean_link_outage_s", "longest_link_outage_s"}
+    assert mend in reasons["mean_link_outage_s"]
 
 
 def test_outages_last_as_long_as_clarkes_model_says():
@@ -99,9 +159,80 @@ def test_outages_last_as_long_as_clarkes_model_says():
     assert_mean(means_s, np.expm1(0.5) / (np.sqrt(0.5) * 10 * np.sqrt(2 * np.pi)))
 
 
-def test_a_step_that_misses_fades_is_pointed_out():
-    with pytest.warns(netsim.ModelWarning, match="step_s"):
-        netsim.start(netsim.load_scenario("patrol", {"motion.step_s": 0.5}))
+def climb(margin_db, step_s, duration_s):
+    """Straight up at 1 m/s, far from the base, with plain Rayleigh fading and 8 waves to a meter."""
+    motion = {"model": "waypoints", "routes_m": [[[1e5, 0, 2], [1e5, 0, 120]]], "base_m": [0, 0]}
+    scenario = within(1e5 * 10 ** (margin_db / 20), motion | {"step_s": step_s}, duration_s)
+    return netsim.load_scenario(
+        scenario, {"channel.fading.model": "rayleigh", "radio.frequency_hz": 8 * 299_792_458.0}
+    )
+
+
+def test_fades_last_by_default_and_change_on_a_climb():
+    runs = summaries(climb(10 * np.log10(2), 0.001, 20), 40)
+    assert_mean(runs["link_up_fraction"], np.exp(-0.5))
+    assert_mean(runs["mean_link_outage_s"], np.expm1(0.5) / (np.sqrt(0.5) * 8 * np.sqrt(2 * np.pi)))
+
+
+def test_fades_that_no_sample_saw_are_not_reported_as_none():
+    run, reasons = finished(climb(50, 2, 118))  # Rice's rate gives 7.5 fades
+    assert run.summary["link_up_fraction"] == 1
+    assert "step_s" in reasons["link_outages"]
+
+
+def test_a_patrols_outages_do_not_depend_on_the_step_or_are_withheld():
+    def patrol(step_s):
+        plain = {"channel.fading": {"model": "rayleigh"}, "radio.tx_power_dbm": 5, "log.events": "none"}
+        return finished(netsim.load_scenario("patrol", plain | {"duration_s": 20, "motion.step_s": step_s}))
+
+    for step_s in (0.1, 0.01):
+        reasons = patrol(step_s)[1]
+        assert {"link_outages", "mean_link_outage_s", "longest_link_outage_s"} <= set(reasons)
+    advised_s = float(re.search(r"step_s to about (.*)\.$", reasons["link_outages"])[1])
+    advised, finer = (patrol(step_s)[0].summary for step_s in (advised_s, advised_s / 4))
+    assert advised["link_outages"] == pytest.approx(finer["link_outages"], rel=0.04)
+
+
+def test_the_bundled_patrol_gives_every_figure():
+    assert None not in netsim.run(netsim.load_scenario("patrol", {"log.events": "none"})).summary.values()
+
+
+def test_links_are_up_as_often_in_the_first_100_s_as_in_the_steady_state():
+    field = {"world": {"size_m": [1000, 1000]}, "agents": {"count": 50}}
+    runs = summaries(within(200, {"model": "random_waypoint", "step_s": 10}, 100, **field), 100)
+    # A steady position is uniform on a trip, and trips count by their length.
+    random = np.random.default_rng(0)
+    origins, goals = random.uniform(0, 1000, (2, 2, 500_000, 2))
+    places = origins + random.random((2, 500_000, 1)) * (goals - origins)
+    weights = np.linalg.norm(goals - origins, axis=-1).prod(axis=0)
+    assert_mean(
+        runs["link_up_fraction"], np.average(np.hypot(*(places[0] - places[1]).T) <= 200, weights=weights)
+    )
+
+
+@pytest.mark.parametrize(("range_m", "expected"), [(1.5, 2 - 2 * np.cos(np.pi / 601)), (999, 601)])
+def test_a_large_path_and_clique_have_their_algebraic_connectivity(range_m, expected):
+    motion = {"model": "waypoints", "routes_m": [[[x, 0]] for x in range(1, 601)], "base_m": [0, 0]}
+    run = netsim.run(within(range_m, motion, 0.1))
+    assert run.summary["mean_algebraic_connectivity"] == pytest.approx(expected)
+    assert len(run.table("link")) == 600 * 601 / 2
+
+
+def test_python_gets_control_many_times_within_one_step_of_a_large_team():
+    motion = {"model": "waypoints", "routes_m": [[[x, 0]] for x in range(3000)]}
+    simulation = netsim.start(within(0.5, motion, 0.1, log={"events": "none"}))
+    take_turns, sampled = simulation._compiled_turns, []
+
+    def interrupted(*arguments):
+        sampled.append(simulation.survey.links.totals["samples"][0])
+        if len(sampled) == 3:
+            raise KeyboardInterrupt
+        return take_turns(*arguments)
+
+    simulation._compiled_turns = interrupted
+    with pytest.raises(KeyboardInterrupt):
+        simulation.finish()
+    assert 0 < sampled[-1] < 10_000
 
 
 def test_links_change_as_often_as_setdest_counted():
@@ -172,7 +303,8 @@ def test_positions_without_a_height_are_at_the_agents_height(tmp_path):
     assert netsim.route_power(scenario, [0, 0, 5.5], [[3, 0], [4, 0]])["distance_m"][0] == 5
 
 
-def test_an_outage_lasts_no_longer_than_the_run():
-    motion = {"model": "waypoints", "routes_m": [[[50, 0]]], "base_m": [0, 0], "step_s": 3}
-    summary = netsim.run(within(10, motion, 10)).summary
-    assert summary["longest_link_outage_s"] == summary["longest_base_outage_s"] == 10
+def test_an_outage_that_outlasts_the_run_has_no_length():
+    motion = {"model": "waypoints", "routes_m": [[[50, 0]]], "base_m": [0, 0]}
+    run, reasons = finished(within(10, motion, 10))
+    assert (run.summary["link_up_fraction"], run.summary["link_outages"]) == (0, 0)
+    assert "10 s or more" in reasons["longest_link_outage_s"]

@@ -21,6 +21,7 @@ MAZE = """
 .####.########
 ......#......#
 """
+MEAN_TRIP = (2 + np.sqrt(2) + 5 * np.arcsinh(1)) / 15  # in a unit square
 
 
 def tracks_of(motion, base=None, duration_s=100.0, key=1, **overrides):
@@ -65,13 +66,52 @@ def test_waypoints_keep_their_speed_pauses_and_repeats(repeat, expected):
 def test_random_trips_in_a_square_have_the_known_length_and_speeds():
     motion = {"model": "random_waypoint", "speed_m_per_s": [1, 3], "pause_s": 2, "standing": [0]}
     tracks = tracks_of(motion, {"world": {"size_m": [10, 10]}, "agents": {"count": 5000}})
-    first = tracks.starts[1:-1]
+    first = tracks.starts[1:-1] + 1  # the end of the first pause, where the second trip begins
+    first += (tracks.points_m[first] != tracks.points_m[first - 1]).any(axis=1)
     lengths_m = np.linalg.norm(tracks.points_m[first + 1] - tracks.points_m[first], axis=1)
-    assert_mean(lengths_m, 10 * (2 + np.sqrt(2) + 5 * np.arcsinh(1)) / 15)
-    assert_mean(lengths_m / tracks.times_ns[first + 1] * 1e9, 2)
+    assert_mean(lengths_m / (tracks.times_ns[first + 1] - tracks.times_ns[first]) * 1e9, 2)
+    later = first[:, None] + np.arange(2, 12, 2)
+    later_m = np.linalg.norm(tracks.points_m[later + 1] - tracks.points_m[later], axis=2)
+    assert_mean(later_m.mean(axis=1), 10 * MEAN_TRIP)
     np.testing.assert_allclose(tracks.times_ns[first + 2] - tracks.times_ns[first + 1], 2e9, atol=1)
     assert tracks.starts[1] == 1
     assert (tracks.times_ns[tracks.starts[2:] - 1] >= 100e9).all()
+
+
+def speeds_at(tracks, time_s):
+    return np.linalg.norm(np.diff(at(tracks, time_s, time_s + 1e-4), axis=0)[0], axis=1) / 1e-4
+
+
+def test_speeds_and_pauses_are_steady_from_the_start():
+    motion = {"model": "random_waypoint", "speed_m_per_s": [0.1, 3], "pause_s": 2}
+    tracks = tracks_of(motion, {"world": {"size_m": [10, 10]}, "agents": {"count": 20_000}})
+    walk_s = 10 * MEAN_TRIP * np.log(30) / 2.9
+    for time_s in (0, 1, 5, 90):
+        speeds = speeds_at(tracks, time_s)
+        assert_share((speeds == 0).sum(), len(speeds), 2 / (walk_s + 2))
+        assert_mean(speeds[speeds > 0], 2.9 / np.log(30))
+
+
+def test_given_starts_hold_and_speeds_do_not_decay_from_them():
+    starts_m = np.random.default_rng(0).uniform(0, 10, (2000, 2))
+    motion = {"model": "random_waypoint", "speed_m_per_s": [0.1, 3]}
+    tracks = tracks_of(motion, {"world": {"size_m": [10, 10]}, "agents": {"positions_m": starts_m.tolist()}})
+    np.testing.assert_allclose(at(tracks, 0)[0, :, :2], starts_m)
+    for time_s in (0, 99):
+        assert_mean(speeds_at(tracks, time_s), 2.9 / np.log(30))
+
+
+def test_on_a_map_the_start_is_like_any_later_time(tmp_path):
+    base = {"world": {"map": write_map(tmp_path, MAZE)}, "agents": {"count": 10_000}}
+    tracks = tracks_of({"model": "random_waypoint", "speed_m_per_s": [1, 4], "pause_s": 1}, base)
+
+    def state(time_s):
+        x_m, y_m, _ = at(tracks, time_s)[0].T
+        speeds = speeds_at(tracks, time_s)
+        return np.column_stack([x_m, y_m, x_m**2, y_m**2, x_m > 11, speeds, speeds == 0])
+
+    assert_mean(state(0) - state(99), 0)
+    assert_mean(state(3) - state(99), 0)
 
 
 def test_a_track_depends_on_its_key_but_not_on_the_others_or_the_duration():

@@ -7,8 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from netsim.channel.fading.clarke import FadeProcess
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats
 from netsim.core.curve import Curve, constant_curve, tabulate
 from netsim.core.jit import rules
@@ -47,20 +45,14 @@ class FadingLaw(Settings):
     # The distribution is trusted down to this chance of a deep fade. Beyond, the table is a power law.
     least_outage: ClassVar[float] = 1e-280
 
-    along_route: bool = setting(
-        False, "Fades are a fixed pattern in space, correlated over the wavelength of `radio.frequency_hz`."
+    along_route: bool | None = setting(
+        None,
+        "Fades are a fixed pattern in space, correlated over the wavelength of `radio.frequency_hz`. By default "
+        "they are in runs of motion alone and along a route, unless `doppler_hz` is given.",
     )
     doppler_hz: float | None = setting(
         None, "Fades are correlated in time, with this greatest Doppler shift.", ge=1e-9, le=1e6
     )
-
-    @property
-    def is_correlated(self) -> bool:
-        return self.along_route or self.doppler_hz is not None
-
-    def process(self, radio: RadioSettings, key: int) -> FadeProcess:
-        waves_per_m = 1 / radio.wavelength_m("fading along a route needs it") if self.along_route else 0.0
-        return FadeProcess(key, waves_per_m, self.doppler_hz or 0.0)
 
     @abstractmethod
     def distribution(self) -> Any:

@@ -1,6 +1,7 @@
 """Fades that are correlated along a route or in time, with Clarke's spectrum. No link keeps any state.
 
 A link's field is h = Σₘ exp(i (kₘ·a + lₘ·b + ωₘ t + φₘ)) / √M: waves from all sides at both ends.
+In height the waves have the same spread as along the ground, so a move in any direction fades as often.
 Each link has its own phases and its own turn of the directions. The rank of |h|² is a uniform draw, from
 which any law makes its gain.
 """
@@ -20,7 +21,9 @@ from netsim.core.streams import branch, uniform
 WAVES = 67
 # Cosines and sines end to end, for one end, the other end and time, each in an order of its own.
 _ANGLES = 2 * np.pi / WAVES * np.outer([1, 29, 18], np.arange(WAVES))
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1).ravel()
+# Then cosines for the two heights, turned so that no two waves have the same one, or opposite ones.
+_RISES = np.cos(2 * np.pi / WAVES * (np.outer([4, 23], np.arange(WAVES)) + 1 / 8))
+_DIRECTIONS = np.append(np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1), _RISES)
 
 
 @rule
@@ -66,11 +69,13 @@ class FadeProcess(NamedTuple):
         ax, ay = _turned(a[0] * self.waves_per_m, a[1] * self.waves_per_m, uniform(key, WAVES))
         bx, by = _turned(b[0] * self.waves_per_m, b[1] * self.waves_per_m, uniform(key, WAVES + 1))
         tx, ty = _turned(time_ns / NS_PER_S * self.doppler_hz, 0.0, uniform(key, WAVES + 2))
+        az, bz = a[2] * self.waves_per_m, b[2] * self.waves_per_m
         table, real, imaginary = self.directions, np.int32(0), np.int32(0)
         for wave in range(WAVES):
             turns = table[wave] * ax + table[wave + WAVES] * ay
             turns += table[wave + 2 * WAVES] * bx + table[wave + 3 * WAVES] * by
             turns += table[wave + 4 * WAVES] * tx + table[wave + 5 * WAVES] * ty
+            turns += table[wave + 6 * WAVES] * az + table[wave + 7 * WAVES] * bz
             phase = np.int32(np.int32((turns - np.floor(turns) - 0.5) * TURN) + np.int32(branch(key, wave)))
             real = np.int32(real + _sine(phase + np.int32(TURN // 4)))
             imaginary = np.int32(imaginary + _sine(phase))
@@ -78,3 +83,19 @@ class FadeProcess(NamedTuple):
         # A finite sum is not quite Gaussian. This takes away the part of the difference that falls as 1 / M.
         power += power * (power - 2) / (4 * WAVES)
         return min(max(math.exp(-power), 2.0**-53), 1 - 2.0**-53)
+
+    def missed_per_step(self, probability: float, squared_speeds: float, step_s: float) -> float:
+        """How many outages samples miss in a step, on a link that is up with this probability.
+
+        `squared_speeds` is the sum over its two ends, in (m/s)².
+        """
+        if not 0 < probability < 1:
+            return 0.0
+        squared_doppler_hz2 = self.waves_per_m**2 * squared_speeds + self.doppler_hz**2
+        # Rice's rate of level crossings.
+        outages = step_s * probability * math.sqrt(-2 * math.pi * squared_doppler_hz2 * math.log(probability))
+        if not outages:
+            return 0.0
+        # Lengths of the rarer state follow Rayleigh's law. This has its limits for short and for long ones.
+        mean_steps = min(probability, 1 - probability) / outages
+        return outages / (1 + 12 / math.pi * mean_steps**2)
