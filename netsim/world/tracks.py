@@ -65,9 +65,9 @@ class Tracks(NamedTuple):
 
 
 def make_tracks(counts: Ints, times_s: Floats, points_m: Floats) -> Tracks:
-    """From each agent's number of knots, and all the knots by agent and then by time."""
+    """From each agent's number of knots, and all the knots by agent and then by time. It keeps `points_m`."""
     starts = np.append(0, np.cumsum(counts)).astype(np.int64)
-    points_m = np.array(points_m, np.float64, order="C")
+    points_m = np.require(points_m, np.float64, ["C", "W"])
     # A leg may end later than 64 bits of nanoseconds can tell. It is cut short, at the same velocity.
     times_s, latest_s = np.array(times_s, np.float64), 4e9
     for knot in np.flatnonzero(times_s > latest_s):

@@ -108,10 +108,10 @@ class _Wandering(Motion):
         starts_m = self._placement.positions_m(branch(key, 0))
         room = int(1.2 * self._expected_knots) + 4 * self.agent_count
         counts, knots = self._walk(self._trips, branch(key, 1), starts_m, self._moves, room)
-        points_m = np.empty((len(knots), 3))
-        points_m[:, 2] = np.repeat(starts_m[:, 2], counts)
+        points_m, heights_m = np.empty((len(knots), 3)), np.repeat(starts_m[:, 2], counts)
         for part in in_batches(len(knots)):
             points_m[part, :2] = to_world(self._plan, knots[part, 1:] * self._plan.pixel_m)
+            points_m[part, 2] = heights_m[part]
         return make_tracks(counts, knots[:, 0], points_m)
 
     def _walk(
