@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.core.arrays import Floats, Ints, Point
+from netsim.core.batches import in_batches
 from netsim.core.environment import NS_PER_S
 from netsim.core.jit import kernel, rules
 
@@ -74,7 +75,9 @@ def make_tracks(counts: Ints, times_s: Floats, points_m: Floats) -> Tracks:
         share = (latest_s - times_s[knot - 1]) / (times_s[knot] - times_s[knot - 1])
         points_m[knot] = points_m[knot - 1] + share * (points_m[knot] - points_m[knot - 1])
         times_s[knot] = latest_s
-    times_ns = np.rint(times_s * NS_PER_S).astype(np.int64)
+    times_ns = np.empty(len(times_s), np.int64)
+    for part in in_batches(len(times_s)):
+        times_ns[part] = np.rint(times_s[part] * NS_PER_S)
     return Tracks(starts, times_ns, points_m, starts[:-1].copy(), _top_speed(starts, times_ns, points_m))
 
 

@@ -162,7 +162,7 @@ def test_outages_last_as_long_as_clarkes_model_says():
 def climb(margin_db, step_s, duration_s):
     """Straight up at 1 m/s, far from the base, with plain Rayleigh fading and 8 waves to a meter."""
     motion = {"model": "waypoints", "routes_m": [[[1e5, 0, 2], [1e5, 0, 120]]], "base_m": [0, 0]}
-    scenario = within(1e5 * 10 ** (margin_db / 20), motion | {"step_s": step_s}, duration_s)
+    scenario = within(1e3, motion | {"step_s": step_s}, duration_s, radio={"tx_power_dbm": 40.0 + margin_db})
     return netsim.load_scenario(
         scenario, {"channel.fading.model": "rayleigh", "radio.frequency_hz": 8 * 299_792_458.0}
     )
