@@ -26,7 +26,7 @@ def route_power(
 ) -> "pd.DataFrame":
     """Power from a transmitter along straight lines through `route_m`: path loss, shadowing and fading apart.
 
-    spacing_m: between samples. By default, close enough to show each correlated fade.
+    spacing_m: between samples. By default, an eighth of a wavelength, for up to 200,000 samples.
     speed_m_per_s: matters only with `channel.fading.doppler_hz`.
     """
     scenario = load_scenario(scenario)
