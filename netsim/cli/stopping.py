@@ -1,5 +1,6 @@
 """Ctrl-C ends a command within a second, whatever it is in the middle of."""
 
+import atexit
 import contextlib
 import os
 import signal
@@ -8,8 +9,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from typing import Any, NoReturn
-
-from netsim.core.interrupts import is_work_left_running
 
 _GRACE_S = 0.4
 _SHOW_CURSOR = "\x1b[?25h\n"  # the progress bar hides it
@@ -37,15 +36,17 @@ def stopping_promptly() -> Iterator[None]:
     earlier_descriptor = signal.set_wakeup_fd(announcer.fileno())
     signal.signal(signal.SIGINT, notice)
     threading.Thread(target=_watch, args=(signals, noticed), daemon=True).start()
+    atexit.register(_exit_now)
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.set_wakeup_fd(earlier_descriptor)
         announcer.close()
-        # An orderly exit would take LLVM apart under a thread that is still compiling.
-        if noticed.is_set() and is_work_left_running():
-            _exit_now()
+        # Python's own exit takes a second to free what Numba has built, and would take LLVM apart under a
+        # thread that is still compiling. Handlers run last to first, so the work's own come before this one.
+        if not noticed.is_set():
+            atexit.unregister(_exit_now)
 
 
 def _watch(signals: socket.socket, noticed: threading.Event) -> None:

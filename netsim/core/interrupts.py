@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")
-_THREAD_NAME = "netsim work"
 _WAKE_S = 0.1  # on Windows, a signal does not end a wait
 
 
@@ -34,9 +33,7 @@ def _call_aside(work: Callable[..., _T], *arguments: Any) -> _T:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(
-        target=contextvars.copy_context().run, args=(run,), name=_THREAD_NAME, daemon=True
-    ).start()
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     while not outcome.done():
         wait([outcome], _WAKE_S)
     return outcome.result()
@@ -45,7 +42,3 @@ def _call_aside(work: Callable[..., _T], *arguments: Any) -> _T:
 def _is_importing() -> bool:
     """Another thread that needs the same module would wait for this one."""
     return any("importlib._bootstrap" in frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
-
-
-def is_work_left_running() -> bool:
-    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())

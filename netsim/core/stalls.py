@@ -1,7 +1,6 @@
 """Noticing users' processes that go on for ever at one instant."""
 
 from collections import Counter
-from collections.abc import Generator
 from typing import Any
 
 from netsim.core.errors import InputError
@@ -22,11 +21,9 @@ class Watch:
 class Watched:
     """Stands in for a generator, since SimPy resumes one that yields a past event without a turn of its loop."""
 
-    def __init__(self, generator: Generator[Any, Any, Any], owner: str, env: Any, watch: Watch) -> None:
+    def __init__(self, generator: Any, owner: str, env: Any, watch: Watch) -> None:
         self.owner, self._generator, self._env, self._watch = owner, generator, env, watch
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._generator, name)
+        self.__name__, self.gi_frame = generator.__name__, generator.gi_frame  # for SimPy's messages
 
     def send(self, value: Any) -> Any:
         if self._watch.instant_ns == self._env._now:
@@ -49,6 +46,6 @@ class Watched:
         if watch.extra_steps[key] > MORE_STEPS_PER_OWNER:
             raise InputError(
                 f"{self.owner} loops without time passing: over {STEPS_PER_INSTANT:,} steps at "
-                f"{self._env.now:g} s, now in {self.gi_code.co_filename}, line {self.gi_frame.f_lineno}; "
+                f"{self._env.now:g} s, now in {self.gi_frame.f_code.co_filename}, line {self.gi_frame.f_lineno}; "
                 "in every round, yield something that takes time, such as a timeout of at least 1e-9 s"
             )
