@@ -9,6 +9,7 @@ import tomllib
 from itertools import chain, pairwise
 from pathlib import Path
 
+import pydantic
 import pytest
 import typer
 from matplotlib import pyplot
@@ -132,6 +133,8 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("name", ["scenario.md", "scenario.schema.json"])
 def test_the_scenario_reference_is_current(name):
+    if f"pydantic=={pydantic.VERSION}" not in (ROOT / "constraints.txt").read_text("utf-8").split():
+        pytest.skip("another version of pydantic spells the schema a little differently")
     assert (ROOT / "docs" / name).read_text(encoding="utf-8") == scenario_reference.pages()[name], (
         "run `make docs`"
     )
