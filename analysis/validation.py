@@ -115,9 +115,9 @@ def csma_star(senders, rate_hz, packets):
         "duration_s": packets / (senders * rate_hz),
         "log": {"events": "none"},
         "agents": {"positions_m": [[0, 0], *(5 * np.column_stack([np.cos(angles), np.sin(angles)]))]},
-        "radio": {"noise_dbm": -106.99, "threshold_db": -5, "carrier_sense_dbm": -96.58},
+        "radio": {"noise_dbm": -106.99, "carrier_sense_dbm": -96.58},
         "channel": {"path_loss": {"model": "log_distance", "exponent": 3, "reference_loss_db": 46.6777}},
-        "spectrum": {"reception": "oqpsk"},
+        "spectrum": {"reception": "oqpsk", "capture": "first"},
         "access": {"protocol": "csma"},
         "traffic": {"model": "poisson", "rate_hz": rate_hz, "destination": "sink", "queue_packets": 1000},
     }
@@ -138,10 +138,10 @@ def packets():
     for row in reference("csma_star_ns3").itertuples():
         found = runs(csma_star(row.senders, row.rate_hz, 20_000), {}, 10)
         case = f"CSMA/CA star, {row.senders} senders at {row.rate_hz} Hz"
-        yield f"{case}: delivery ratio", "ns-3.37", row.delivery_ratio, estimate(found.delivery_ratio)
+        yield f"{case}: delivery ratio", "ns-3.48", row.delivery_ratio, estimate(found.delivery_ratio)
         yield (
             f"{case}: mean delay (ms)",
-            "ns-3.37",
+            "ns-3.48",
             1000 * row.mean_delay_s,
             estimate(1000 * found.mean_delay_s),
         )

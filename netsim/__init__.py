@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from netsim.channel.channel import Channel as Channel
     from netsim.core.errors import InputError as InputError
     from netsim.core.errors import ModelWarning as ModelWarning
+    from netsim.core.withholding import WithheldWarning as WithheldWarning
     from netsim.games.custom import Game as Game
     from netsim.report.page import write_report as write_report
     from netsim.results.run import Run as Run
     from netsim.results.run import load_run as load_run
     from netsim.scenario import Scenario as Scenario
     from netsim.scenario import load_scenario as load_scenario
+    from netsim.scenario.usage import UnusedKeyWarning as UnusedKeyWarning
     from netsim.simulation.api import build_channel as build_channel
     from netsim.simulation.api import run as run
     from netsim.simulation.api import start as start
@@ -39,6 +41,8 @@ _NAMES_BY_MODULE = {
     "simulation.link_map": ["link_map"],
     "channel.channel": ["Channel"],
     "core.errors": ["InputError", "ModelWarning"],
+    "core.withholding": ["WithheldWarning"],
+    "scenario.usage": ["UnusedKeyWarning"],
     "games.custom": ["Game"],
     "report.page": ["write_report"],
     "results.run": ["Run", "load_run"],

@@ -4,8 +4,9 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from netsim.core.arrays import Floats
 from netsim.core.errors import InputError
-from netsim.core.settings import Seconds, Settings, Whole, setting
+from netsim.core.settings import MAX_TIME_S, Seconds, Settings, Whole, setting
 
 
 class Change(Settings):
@@ -37,3 +38,14 @@ def in_order(changes: list[Change], agents: int, channels: int) -> list[Change]:
 def late_agents(ordered: list[Change]) -> list[int]:
     first_actions = {agent: change.action for change in reversed(ordered) for agent in change.agents}
     return [agent for agent, action in first_actions.items() if action == "join"]
+
+
+def presence_changes(presence_s: Floats) -> list[Change]:
+    """For agents that a trace has on the road only from one time until another."""
+    changes = []
+    for agent, (appears_s, leaves_s) in enumerate(presence_s.tolist()):
+        if 0 < appears_s < leaves_s:
+            changes.append(Change(time_s=min(appears_s, MAX_TIME_S), action="join", agents=[agent]))
+        if leaves_s < MAX_TIME_S:
+            changes.append(Change(time_s=leaves_s * (appears_s < leaves_s), action="leave", agents=[agent]))
+    return changes

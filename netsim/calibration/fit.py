@@ -179,6 +179,7 @@ class ChannelFit:
             "fading": self._fades.law,
             "knows_tx_power": self.tx_power_dbm is not None,
             "has_heights": self.measurements.has_heights,
+            "height_m": float(np.median(self.measurements.positions_m[:, 2])) if self.is_spatial else 0.0,
             "scatter_db": best.scatter.fading_db,
             "summary": summary
             | {"tx_power_dbm": self.tx_power_dbm, "origin_deg": self.measurements.origin_deg},

@@ -1,6 +1,7 @@
 """The [channel] table."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,6 @@ from netsim.core.errors import InputError, ModelWarning, required
 from netsim.core.settings import Seed, Settings, setting
 from netsim.core.streams import stream_key
 from netsim.world.floor_plan import FloorPlan, open_rectangle
-from netsim.world.settings import AgentSettings
 
 _OPEN = open_rectangle(0, 0)
 _FITTED_KEYS = ("path_loss", "shadowing", "fading")
@@ -91,7 +91,7 @@ class ChannelSettings(Settings):
         plan: FloorPlan | None,
         seed: int,
         replication: int,
-        agents: AgentSettings | None = None,
+        heights_m: Iterable[float] = (),
     ) -> Propagation:
         """The world of one replication."""
         assert self.path_loss is not None
@@ -107,7 +107,7 @@ class ChannelSettings(Settings):
         if self._fit:
             loss = self._fit.path_loss.build_fitted(self._fit.knows_tx_power)
         else:
-            model = self.path_loss.among(agents.given_heights_m() if agents else ())
+            model = self.path_loss.among(heights_m)
             loss = model.build(radio, stream_key(seed, replication, "path loss"))
         if self.shadowing:
             shadowing = self.shadowing.build(stream_key(seed, replication, "shadowing"))

@@ -78,7 +78,9 @@ def parse_assignments(assignments: list[str] | None, option: str) -> dict[str, A
 
 
 def open_scenario(name: str, sets: list[str] | None, seed: int | None = None) -> "Scenario":
-    from netsim.scenario import load_scenario
+    from netsim.scenario.loading import insist_on, load_scenario
 
     overrides = parse_assignments(sets, "--set")
-    return load_scenario(name, overrides if seed is None else overrides | {"seed": seed})
+    return insist_on(
+        load_scenario(name, overrides if seed is None else overrides | {"seed": seed}), overrides
+    )

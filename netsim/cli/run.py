@@ -21,12 +21,14 @@ def run(
 ) -> None:
     """Simulate one run and print its summary."""
     from netsim.results.folder import PICTURE
+    from netsim.scenario.usage import report_keys
     from netsim.simulation.api import chosen_replication, logged_events, make_plan
     from netsim.simulation.base import UserCode
 
     loaded = open_scenario(scenario, sets, seed)
     with working("Simulating") as progress:
         plan = make_plan(loaded, UserCode(), engine)
+        report_keys([plan.key_use()])
         # Without a folder, no one could read the log.
         events = logged_events(loaded) if out else "none"
         result = plan.start(chosen_replication(loaded, replication), events, out, overwrite).finish(progress)

@@ -44,6 +44,7 @@ def sweep(
 
     With --out, the same command resumes a sweep that was cut short. It exits with 1 if any run failed.
     """
+    from netsim.scenario.loading import insist_on
     from netsim.study import api
     from netsim.study.points import base_scenario, checked_vary, matching
     from netsim.study.study import StudyWarning
@@ -54,7 +55,7 @@ def sweep(
     try:
         with working("Sweeping") as progress, warnings.catch_warnings(action="ignore", category=StudyWarning):
             study = api.sweep(
-                base_scenario(scenario, varied, overrides),
+                insist_on(base_scenario(scenario, varied, overrides), overrides),
                 varied,
                 replications,
                 -1 if workers is None and scheduler is None else workers,

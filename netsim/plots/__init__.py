@@ -6,7 +6,7 @@ from netsim.plots.motion import connectivity, outages, tracks
 from netsim.plots.overview import overview
 from netsim.plots.replay import animation
 from netsim.plots.route import route_power
-from netsim.plots.spectrum import losses, occupancy, rates
+from netsim.plots.spectrum import losses, occupancy, rates, reach
 from netsim.plots.study import bands, curve, distribution, heat_map
 from netsim.plots.team import potential, team
 from netsim.plots.world import floor_plan
@@ -27,6 +27,7 @@ __all__ = [
     "overview",
     "potential",
     "rates",
+    "reach",
     "route_power",
     "team",
     "tracks",

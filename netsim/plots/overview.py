@@ -1,16 +1,18 @@
 """One picture of a run, with the panels that suit its kind."""
 
+import math
 from collections.abc import Callable
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from netsim.plots.motion import connectivity, outages, tracks
-from netsim.plots.spectrum import losses, occupancy, rates
+from netsim.plots.spectrum import losses, occupancy, rates, reach
 from netsim.plots.team import potential, team
 from netsim.results.run import Run
 
 Panel = Callable[[Run, Axes], Axes]
+_MOST_COLUMNS = 3
 
 
 def panels(run: Run) -> dict[str, Panel]:
@@ -24,6 +26,8 @@ def panels(run: Run) -> dict[str, Panel]:
         if "occupancy" in run.table_names:
             chosen["Channels over time"] = occupancy
         chosen["Rates over time"] = rates
+    if "mean_nodes_reached" in run.summary:
+        chosen["How far the packets got"] = reach
     if "delivered" in run.summary:
         chosen |= {"What became of the packets": losses, "Rates over time": rates}
     if run.record.kind == "motion":
@@ -34,9 +38,8 @@ def panels(run: Run) -> dict[str, Panel]:
 def overview(run: Run) -> Figure:
     """The picture that `netsim run --out` saves."""
     chosen = panels(run)
-    figure = Figure(figsize=(6.5 * len(chosen), 4.8), dpi=120, layout="constrained")
-    for ax, (title, draw) in zip(
-        figure.subplots(1, len(chosen), squeeze=False)[0], chosen.items(), strict=True
-    ):
-        draw(run, ax).set_title(title)
+    rows, columns = math.ceil(len(chosen) / _MOST_COLUMNS), min(len(chosen), _MOST_COLUMNS)
+    figure = Figure(figsize=(6.5 * columns, 4.8 * rows), dpi=120, layout="constrained")
+    for number, (title, draw) in enumerate(chosen.items(), 1):
+        draw(run, figure.add_subplot(rows, columns, number)).set_title(title)
     return figure

@@ -64,6 +64,23 @@ def losses(run: Run, ax: Axes | None = None) -> Axes:
     return label(ax, "share of (packet, intended receiver) pairs", "")
 
 
+def reach(run: Run, ax: Axes | None = None) -> Axes:
+    """For broadcasts and floods: the senders, by how many nodes a packet of theirs reached on average."""
+    if "mean_nodes_reached" not in run.summary:
+        raise InputError("this run has no broadcasts or floods to draw")
+    ax, nodes = axes(ax), run.table("agents")
+    reached = nodes["mean_nodes_reached"].dropna()
+    most = max(int(np.ceil(reached.max())), 1) if len(reached) else 1
+    ax.hist(reached, np.linspace(-0.5, most + 0.5, min(most + 1, 40) + 1), color=BLUE)
+    lines = [f"{run.summary['isolated_nodes']:,} of {len(nodes):,} nodes have no neighbor"]
+    if (mean := run.summary["mean_nodes_reached"]) is not None:
+        lines.insert(0, f"a packet reached {mean:.3g} nodes")
+    ax.text(0.98, 0.98, "\n".join(lines), ha="right", va="top", transform=ax.transAxes)
+    ax.margins(y=0.2)
+    ax.locator_params(integer=True)
+    return label(ax, "nodes reached by a packet, on average", "senders")
+
+
 def _time_axis(run: Run, ax: Axes) -> Axes:
     """Learning that is over early in a long run shows only on a logarithmic axis."""
     times_s, slots = run.table("series")["time_s"], run.summary.get("convergence_slots")

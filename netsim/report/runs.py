@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from netsim.core.errors import InputError
+from netsim.core.withholding import explain_withheld
 from netsim.plots.overview import panels
 from netsim.plots.replay import draw_stage
 from netsim.plots.style import GRAY, RED, marker_area
@@ -19,6 +20,7 @@ FRAMES, MAX_AGENTS = 201, 2000
 def run_contents(run: Run) -> dict[str, Any]:
     contents = {
         "summary": run.summary,
+        "withheld": explain_withheld(run.withheld),
         "pictures": [picture(title, functools.partial(draw, run)) for title, draw in panels(run).items()],
         "tables": {name: run.columns(name) for name in run.table_names},
         "event_counts": run.event_counts,

@@ -14,7 +14,7 @@ from netsim.core.errors import InputError
 from netsim.core.files import read_text
 from netsim.scenario.loading import MANIFEST
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PICTURE = "picture.png"
 REPORT = "report.html"
 LOGS = "runs"  # a sweep's runs, if it logs events

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from netsim.core.errors import InputError, suggest
 from netsim.core.events import Columns
 from netsim.core.text import as_json_values, html_table
+from netsim.core.withholding import explain_withheld
 from netsim.results.folder import Draft, PathLike, read_record, result_folder
 from netsim.results.inputs import Inputs, read_inputs
 from netsim.results.stores import MAX_EVENTS_IN_MEMORY, EventStore, Names, ParquetSink, ParquetStore, selected
@@ -35,6 +36,7 @@ class RunRecord(BaseModel, defer_build=True):
     elapsed_s: float  # of simulated time
     python_arguments: list[str]  # code passed in Python, which the scenario alone cannot repeat
     summary: dict[str, Any]
+    withheld: dict[str, str] = {}  # by summary key, why it is missing
 
 
 class ComputedTables:
@@ -79,11 +81,17 @@ class Run:
         record = self.record
         heading = f"A {record.kind} run: seed {record.seed}, replication {record.replication}"
         tables = html.escape(", ".join(self.table_names))
-        return f"<p>{html.escape(heading)}</p>{html_table(self.summary)}<p>Tables: {tables}</p>"
+        notes = "".join(f"<p><b>{html.escape(note)}</b></p>" for note in explain_withheld(self.withheld))
+        return f"<p>{html.escape(heading)}</p>{html_table(self.summary)}{notes}<p>Tables: {tables}</p>"
 
     @property
     def summary(self) -> dict[str, Any]:
         return self.record.summary
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """For each figure that the summary leaves out as unsafe, why, and what to change."""
+        return self.record.withheld
 
     @property
     def engine(self) -> str:

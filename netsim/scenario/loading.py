@@ -31,17 +31,21 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
     if not isinstance(overrides, Mapping | None):
         raise InputError('overrides must map keys to values, such as {"learning.temperature": 0.2}')
     unsaved_code: list[str] = []
+    changed: list[str] | None = None
     if isinstance(source, Scenario):
         # Other files are read when a run starts, so a fit must not lag behind its file either.
         if not overrides and (source.channel is None or source.channel.fit_is_current()):
             return source
-        unsaved_code = source.unsaved_code
+        unsaved_code, changed = source.unsaved_code, source.changed_since_saved
         name, folder, tables = source.source, source._folder, source.to_dict()
+        if "height_m" not in source.agents.model_fields_set:  # its default follows a fitted channel
+            del tables["agents"]["height_m"]
     elif isinstance(source, Mapping):
         name, folder, tables = "", Path.cwd(), plain(source)
     elif isinstance(source, str | os.PathLike):
         path = _find(source)
         name, folder, (tables, unsaved_code) = str(source), path.absolute().parent, _read(path)
+        changed = [] if path.name == MANIFEST else None
         if path.parent == bundled_folder():
             # Its own map is in the package, but the files that an override names are the user's.
             if "map" in tables.get("world", {}):
@@ -56,7 +60,16 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         except ValidationError as error:
             raise InputError(explain(error, tables)) from None
     scenario._source, scenario._folder, scenario._unsaved_code = name, folder, unsaved_code
+    scenario._changed_since_saved = None if changed is None else [*changed, *map(str, overrides or {})]
+    scenario._set_keys = source.set_keys if isinstance(source, Scenario) else []
     return scenario
+
+
+def insist_on(scenario: Scenario, overrides: Mapping[str, Any]) -> Scenario:
+    """A copy that is refused wherever one of these overrides, which it has, would have no effect."""
+    insisting = scenario.model_copy()
+    insisting._set_keys = [key for key, value in overrides.items() if value is not None]
+    return insisting
 
 
 def _find(source: str | os.PathLike[str]) -> Path:

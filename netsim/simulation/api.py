@@ -15,6 +15,7 @@ from netsim.games.custom import Game
 from netsim.results.folder import PathLike
 from netsim.results.run import Run
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
+from netsim.scenario.usage import report_keys
 from netsim.simulation.base import Plan, Simulation, UserCode, floor_plan_of, propagation_of
 from netsim.simulation.motion import MotionPlan
 from netsim.simulation.packets import PacketPlan, works_in_slots
@@ -38,6 +39,7 @@ def start(
     """A simulation at time 0, to advance in steps and inspect. It takes what `run` takes."""
     scenario = load_scenario(scenario)
     plan = make_plan(scenario, UserCode(game, protocol, processes), engine)
+    report_keys([plan.key_use()])
     return plan.start(chosen_replication(scenario, replication), logged_events(scenario), out, overwrite)
 
 

@@ -1,5 +1,6 @@
 """What every kind of run shares: a plan made once, and a simulation for each replication."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from netsim.core.environment import PAUSE, Environment, Process, to_ns
 from netsim.core.errors import InputError, located, required, suggest
 from netsim.core.events import Columns, EventKind, EventLog, select_kinds
 from netsim.core.streams import generator, stream_key
+from netsim.core.withholding import WithheldWarning, explain_withheld
 from netsim.results.folder import Draft, PathLike
 from netsim.results.inputs import read_inputs
 from netsim.results.output import InMemory, OnDisk
 from netsim.results.run import ComputedTables, Run, RunRecord
 from netsim.results.stores import MemoryStore, check_fits_in_memory
 from netsim.scenario import Scenario
+from netsim.scenario.usage import KeyUse
 from netsim.world.floor_plan import FloorPlan
 
 if TYPE_CHECKING:
@@ -69,6 +72,15 @@ class Plan(ABC):
 
     @abstractmethod
     def new_simulation(self, replication: int, log: EventLog) -> "Simulation": ...
+
+    @abstractmethod
+    def declare_keys(self, use: KeyUse) -> None: ...
+
+    def key_use(self) -> KeyUse:
+        use = KeyUse(self.scenario, f"a {self.kind} run has no use for it")
+        use.uses("seed", "replication", "duration_s", "warmup_s", "log")
+        self.declare_keys(use)
+        return use
 
     @abstractmethod
     def expected_events(self) -> Mapping[str, float]:
@@ -126,9 +138,10 @@ def floor_plan_of(scenario: Scenario) -> FloorPlan | None:
 
 
 def propagation_of(scenario: Scenario, plan: FloorPlan | None, replication: int) -> Propagation | None:
-    return (
-        scenario.channel.build(scenario.radio, plan, scenario.seed, replication) if scenario.channel else None
-    )
+    if scenario.channel is None:
+        return None
+    heights_m = {(*position_m, scenario.agents.height_m)[2] for position_m in scenario.given_positions_m}
+    return scenario.channel.build(scenario.resolved_radio, plan, scenario.seed, replication, heights_m)
 
 
 class Simulation(ABC):
@@ -154,6 +167,10 @@ class Simulation(ABC):
     @abstractmethod
     def final_tables(self) -> Mapping[str, Columns]:
         """The state as it is now, as columns by table name."""
+
+    def withheld(self) -> dict[str, str]:
+        """For each figure that the summary leaves out as unsafe, why, and what to change."""
+        return {}
 
     def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
         """From the events logged so far, those at the end: for kinds that the plan cannot foresee."""
@@ -217,7 +234,10 @@ class Simulation(ABC):
         """Run to the end, and return the result."""
         self.run_to_end(progress)
         with self.output.guard():
-            return self.output.complete(self._snapshot)
+            run = self.output.complete(self._snapshot)
+        for note in explain_withheld(run.withheld):
+            warnings.warn(note, WithheldWarning, stacklevel=2)
+        return run
 
     def _advance_ns(self, until_ns: int) -> None:
         with self.output.guard():
@@ -235,6 +255,7 @@ class Simulation(ABC):
             elapsed_s=self.now_ns / 1e9,
             python_arguments=list(dict.fromkeys(plan.code.names() + ["processes"] * self.is_steered)),
             summary=self.summary,
+            withheld=self.withheld(),
         )
         return Run(
             record,

@@ -13,7 +13,9 @@ from netsim.core.arrays import Bools, Floats, Int32s
 from netsim.core.destination import replacing
 from netsim.core.errors import InputError, located, required
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
+from netsim.scenario.usage import refuse_inert
 from netsim.simulation.api import build_channel
+from netsim.simulation.keys import use_in_map
 from netsim.world.floor_plan import FloorPlan, corners_m, is_free
 
 FORMAT_VERSION = 1
@@ -74,6 +76,7 @@ def link_map(
     channel = build_channel(scenario, replication)
     plan = channel.propagation.plan if scenario.world else None
     with located(scenario.source):
+        refuse_inert([use_in_map(scenario, along_route=False)])
         sources_m = _sources_m(
             _measured_radios_m(scenario) if source_m is None else source_m, channel.height_m
         )

@@ -20,6 +20,8 @@ from netsim.core.events import Columns, EventKind, EventLog
 from netsim.core.jit import bind
 from netsim.core.numerics import ratio
 from netsim.scenario import Scenario
+from netsim.scenario.usage import KeyUse
+from netsim.simulation import keys
 from netsim.simulation.base import Plan, Simulation, UserCode
 from netsim.simulation.fades import fade_process_of, fresh_fades_doubt
 from netsim.world.placement import with_heights
@@ -37,10 +39,6 @@ class MotionPlan(Plan):
         self.settle_engine(None)
         self.settings = settings = required(scenario.motion, "motion", "add a [motion]")
         required(scenario.channel, "channel", "a run of [motion] watches links, so add a [channel]")
-        if scenario.links and scenario.links.model != "channel":
-            raise InputError(
-                "links.model: a run of [motion] takes its links from the [channel]; remove [links]"
-            )
         self.has_base = settings.base_m is not None
         if settings.pairs == "base":
             required(settings.base_m, "motion.base_m", 'pairs = "base" needs a base')
@@ -69,6 +67,11 @@ class MotionPlan(Plan):
 
     def new_simulation(self, replication: int, log: EventLog) -> "MotionSimulation":
         return MotionSimulation(self, replication, log)
+
+    def declare_keys(self, use: KeyUse) -> None:
+        keys.use_channel(use, fades_last=True)
+        keys.use_places(use)
+        keys.use_motion(use, watches_links=True)
 
     def expected_events(self) -> Mapping[str, float]:
         comings, goings = np.sort(self.presence_steps, axis=0).T

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from netsim.access.changes import Change, presence_changes
 from netsim.access.custom import PythonAccess
 from netsim.access.packets import figures, orders, queues
+from netsim.access.packets.backlog import Backlog, measure_backlog
 from netsim.access.packets.building import FRAME, OUTCOME, PACKET, RECEPTION, NetworkDesign
 from netsim.access.packets.carrier import FrameCarrier
 from netsim.access.packets.driver import NetworkDriver
@@ -14,23 +16,31 @@ from netsim.access.packets.generators import Generators
 from netsim.access.packets.mac import Framing, PacketAccess, ordered_mac
 from netsim.access.packets.radio import airtime_ns
 from netsim.access.packets.state import NO_GOSSIP, Gossip
-from netsim.access.packets.traffic import FLOOD, SaturatedTraffic
+from netsim.access.packets.traffic import FLOOD, SATURATED, SaturatedTraffic
 from netsim.access.slotted import figures as slot_figures
 from netsim.access.slotted.play import MONITORING, STRATEGY, SlotPlay
+from netsim.channel.channel import Channel
 from netsim.channel.settings import NO_CHANNEL
-from netsim.core.arrays import Floats
+from netsim.core.arrays import Bools, Floats
 from netsim.core.environment import NETWORK, NEVER_NS, Environment, to_ns
 from netsim.core.errors import InputError
 from netsim.core.events import Columns, EventLog
 from netsim.core.streams import stream_key
 from netsim.scenario import Scenario
+from netsim.scenario.usage import KeyUse
+from netsim.simulation import keys
 from netsim.simulation.base import UserCode
 from netsim.simulation.packet_counts import expected_counts, projected_counts
 from netsim.simulation.shared_spectrum import CHANGE, SpectrumPlan, SpectrumSimulation
 from netsim.simulation.slotted import slot_design
+from netsim.simulation.unplayed import withheld_payoffs
+from netsim.spectrum import oqpsk
 from netsim.spectrum.audience import Audience, make_audience
+from netsim.spectrum.frames import EVERYONE
+from netsim.spectrum.neighbors import find_isolated
 from netsim.spectrum.places import make_places
 from netsim.spectrum.reach import UNBOUNDED, measure_reach
+from netsim.spectrum.reception import receiver_of
 from netsim.spectrum.slot_links import NO_LINKS
 from netsim.world.tracks import Tracks, positions_at, standing_tracks
 
@@ -71,10 +81,25 @@ class PacketPlan(SpectrumPlan):
             count, self.spectrum.channels, traffic.packet_bytes, scenario.radio.bitrate_bps, slot_ns
         )
         mac = self.access.build(self.framing) if isinstance(self.access, PacketAccess) else ordered_mac()
-        self.design = NetworkDesign(self.spectrum, scenario.radio, traffic, mac, count, frame_ns, own)
+        self.radio = radio = scenario.resolved_radio
+        self.detection_db = radio.least_sinr_db
+        if scenario.reception == "oqpsk":
+            if radio.bitrate_bps != oqpsk.BITRATE_BPS:
+                raise InputError(
+                    f'spectrum.reception: "oqpsk" is the error curve at {oqpsk.BITRATE_BPS} bit/s; at another '
+                    'radio.bitrate_bps, use "sinr" with a radio.threshold_db'
+                )
+            if scenario.radio.threshold_db is None:
+                self.detection_db = oqpsk.DETECTION_DB
+        receiver = receiver_of(radio, self.detection_db, self.spectrum.capture)
+        self.design = NetworkDesign(self.spectrum, radio, receiver, traffic, mac, count, frame_ns, own)
         built = self.design.traffic
+        self.to_everyone = built.destinations[0] in (EVERYONE, FLOOD)
         # A node that never has a packet, such as a sink, takes no part in slots.
         self.contends = np.isfinite(built.mean_gap_ns) | (built.destinations == FLOOD)
+        # About how many frames are on the air at once, at most
+        is_paced = built.law != SATURATED and not (own or slotted or built.destinations[0] == FLOOD)
+        self.on_air = float(np.minimum(frame_ns / built.mean_gap_ns, 1).sum()) if is_paced else count
         self.slots = slot_design(self, slot_ns, int(self.contends.sum())) if slotted else None
         self.settle_engine("a protocol of your own" if own else None)
         self.event_kinds = [
@@ -93,6 +118,10 @@ class PacketPlan(SpectrumPlan):
         )
         return self.motion.agent_count if self.motion else super().count_agents()
 
+    def list_changes(self) -> list[Change]:
+        presence_s = self.motion.presence_s if self.motion else None
+        return super().list_changes() + ([] if presence_s is None else presence_changes(presence_s))
+
     def new_simulation(self, replication: int, log: EventLog) -> "PacketSimulation":
         return PacketSimulation(self, replication, log)
 
@@ -100,6 +129,17 @@ class PacketPlan(SpectrumPlan):
         if self.motion:
             return self.motion.tracks(stream_key(self.scenario.seed, replication, "motion"))
         return standing_tracks(self.positions_m(replication))
+
+    def declare_keys(self, use: KeyUse, is_placed_by_team: bool = False) -> None:
+        keys.use_spectrum(use, self.access, self.code.protocol is not None, self.own_protocol is not None)
+        if self.slots:
+            keys.use_slots(use, self.slots, over_frames=True)
+        keys.use_frames(use, self.access, self.agent_count > EXACT_NODES and not is_placed_by_team)
+        keys.use_changes(use)
+        if not (self.ideal or is_placed_by_team):
+            keys.use_places(use)
+        if self.motion and not (self.ideal and self.motion.presence_s is None):
+            keys.use_motion(use, watches_links=False)
 
     def expected_events(self) -> Mapping[str, float]:
         return expected_counts(self, placed=True)
@@ -128,7 +168,7 @@ class PacketSimulation(SpectrumSimulation):
             self.env, log, net, runs_ahead=plan.engine == "compiled" or has_generators
         )
         self._on_ns, self._on_since_ns = np.zeros((2, plan.agent_count))
-        self._closed = False
+        self._last_backlog: Backlog | None = None  # once the run is over, and the queues are emptied
         self.generators: Generators | None = None
         self.play: SlotPlay | None = None
         if plan.slots:
@@ -145,7 +185,10 @@ class PacketSimulation(SpectrumSimulation):
 
     @property
     def summary(self) -> dict[str, Any]:
-        summary = figures.summary(self.driver.net, self.now_ns, self._energies_j())
+        net, summary = self.driver.net, {}
+        if self.plan.to_everyone:
+            summary = figures.reach(net, self._backlog(), self._isolated())
+        summary |= figures.summary(net, self.now_ns, self._energies_j())
         if self.generators:
             summary["inbox_overflows"] = self.generators.overflows
         if self.play:
@@ -153,14 +196,24 @@ class PacketSimulation(SpectrumSimulation):
             if slot_figures.learns(self.play):
                 summary["holdings_jain_index"] = slotted["jain_index"]
             summary |= {key: value for key, value in slotted.items() if key not in {*summary, "successes"}}
-        return summary
+        return summary | dict.fromkeys(self.withheld())
+
+    def withheld(self) -> dict[str, str]:
+        reasons = figures.withheld(self.driver.net, self.now_ns, self._backlog())
+        if self.plan.to_everyone and "delivery_ratio" in reasons:
+            reasons["mean_nodes_reached"] = reasons["delivery_ratio"]
+        if self.play and self.play.design.payoff:
+            reasons |= withheld_payoffs(slot_figures.summary(self.play))
+        return reasons
 
     def series(self) -> Columns:
         return figures.series(self.driver.net, self.now_ns)
 
     def final_tables(self) -> dict[str, Columns]:
         net = self.driver.net
-        agents = figures.by_node(net, self.now_ns, self._energies_j())
+        agents = figures.by_node(net, self.now_ns, self._energies_j(), self._backlog())
+        if self.plan.to_everyone:
+            agents |= figures.reach_by_node(net, self._backlog(), self._isolated())
         if not self.plan.ideal:
             agents["x_m"], agents["y_m"], _ = positions_at(net.medium.audience.places.tracks, self.now_ns).T
         tables = slot_figures.tables(self.play) if self.play else {}
@@ -170,10 +223,10 @@ class PacketSimulation(SpectrumSimulation):
         return projected_counts(self.plan, self.driver.net, counts, placed=True)
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
+        if self._last_backlog is None:
             if self.play:
                 self.play.land()
+            self._last_backlog = self._backlog()
             self.driver.finish(self.now_ns)
 
     def set_present(self, agent: int, present: bool) -> None:
@@ -214,13 +267,34 @@ class PacketSimulation(SpectrumSimulation):
             tracks = plan.tracks(self.replication)
         moving = tracks.top_speed_m_per_s > 0
         if not plan.ideal:
-            channel = plan.world(self.replication)
+            channel = plan.world(self.replication)._replace(
+                sensitivity_dbm=plan.radio.noise_dbm + plan.detection_db
+            )
             if steered_m is not None:
                 tracks = tracks._replace(points_m=steered_m)
             elif plan.agent_count > EXACT_NODES and not plan.spectrum.exact:
-                reach = measure_reach(channel, tracks.points_m, moving)
+                reach = measure_reach(channel, tracks.points_m, moving, plan.on_air)
         stands = not (plan.ideal or moving) and steered_m is None
         return make_audience(channel, make_places(tracks, reach), reach, keeps_links=stands)
+
+    def _backlog(self) -> Backlog:
+        return self._last_backlog or measure_backlog(self.driver.net, self.now_ns)
+
+    def _isolated(self) -> Bools:
+        """By node: whether it is on, and no other that is on is its neighbor."""
+        net = self.driver.net
+        audience, on = net.medium.audience, net.medium.radios["on"]
+        isolated = on.copy()
+        if self.plan.ideal:
+            return np.asarray(isolated & (on.sum() == 1))
+        if audience.keeps_links and self.plan.steady.all() and not (self.is_steered or self.generators):
+            # In a network that never changes, a broadcast with an intended receiver proves a neighbor.
+            isolated &= net.flooding | ~net.ledger.outcomes.any(axis=1)
+        if isolated.any():
+            points_m = positions_at(audience.places.tracks, self.now_ns)[on]
+            limits = self.plan.radio.sensitivity_dbm, audience.reach.reach_m
+            isolated[on] = find_isolated(Channel(audience.channel, 0), points_m, isolated[on], *limits)
+        return isolated
 
     def _contenders(self) -> Any:
         return self.driver.net.medium.radios["on"] & self.plan.contends

@@ -8,8 +8,10 @@ from netsim.channel.channel import as_point, as_points
 from netsim.channel.route import power_along
 from netsim.core.errors import located
 from netsim.scenario import ScenarioSource, load_scenario
+from netsim.scenario.usage import refuse_inert
 from netsim.simulation.api import build_channel, chosen_replication
 from netsim.simulation.fades import fade_process_of
+from netsim.simulation.keys import use_in_map
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,6 +35,7 @@ def route_power(
     replication = chosen_replication(scenario, replication)
     channel = build_channel(scenario, replication)
     with located(scenario.source):
+        refuse_inert([use_in_map(scenario, along_route=True)])
         fades = fade_process_of(scenario, replication)
     source_m = as_point(transmitter_m, "transmitter", channel.height_m)
     corners_m = as_points(route_m, "route", channel.height_m)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netsim.access import AccessSettings
-from netsim.access.changes import in_order, late_agents
+from netsim.access.changes import Change, in_order, late_agents
 from netsim.access.custom import PythonAccess, UserProtocol
 from netsim.access.slotted.base import SignaledAccess
 from netsim.channel.propagation import Propagation
@@ -46,7 +46,8 @@ def access_of(scenario: Scenario, code: UserCode) -> AccessSettings:
 class SpectrumPlan(Plan):
     def __init__(self, scenario: Scenario, code: UserCode, engine: str) -> None:
         super().__init__(scenario, code, engine)
-        self.spectrum = scenario.spectrum or SpectrumSettings()
+        spectrum = scenario.spectrum or SpectrumSettings()
+        self.spectrum = spectrum.model_copy(update={"reception": scenario.reception})
         self.access = access_of(scenario, code)
         self.agent_count = self.count_agents()
         self.ideal = self.spectrum.reception == "collision"
@@ -57,7 +58,7 @@ class SpectrumPlan(Plan):
                 f'spectrum.reception = "{self.spectrum.reception}" needs a [channel]',
             )
             refuse_correlated_fading(scenario, "each frame or slot draws its own fades")
-        self.changes = in_order(scenario.changes or [], self.agent_count, self.spectrum.channels)
+        self.changes = in_order(self.list_changes(), self.agent_count, self.spectrum.channels)
         self.present = np.ones(self.agent_count, np.bool_)
         self.present[late_agents(self.changes)] = False
         self.steady = np.ones(self.agent_count, np.bool_)  # present throughout, as far as the scenario says
@@ -70,6 +71,9 @@ class SpectrumPlan(Plan):
 
     def count_agents(self) -> int:
         return self.scenario.agents.resolve_count()
+
+    def list_changes(self) -> list[Change]:
+        return self.scenario.changes or []
 
     def world(self, replication: int) -> Propagation:
         return required(self.propagation(replication), "channel", "add a [channel]")

@@ -12,8 +12,11 @@ from netsim.core.environment import to_ns
 from netsim.core.errors import InputError, required
 from netsim.core.events import Columns, EventLog
 from netsim.scenario import Scenario
+from netsim.scenario.usage import KeyUse
+from netsim.simulation import keys
 from netsim.simulation.base import UserCode
 from netsim.simulation.shared_spectrum import CHANGE, SpectrumPlan, SpectrumSimulation
+from netsim.simulation.unplayed import withheld_payoffs
 from netsim.spectrum.slot_links import NO_LINKS, slot_links
 
 
@@ -52,7 +55,7 @@ class SlottedPlan(SpectrumPlan):
         cheats = scenario.cheats
         for_cheats = cheats and cheats.strategy == "python" and not cheats.source
         super().__init__(scenario, replace(code, protocol=None) if for_cheats else code, engine)
-        self.code = code
+        self._replaces_protocol, self.code = self.code.protocol is not None, code
         if self.spectrum.reception == "oqpsk":
             raise InputError('spectrum.reception: "oqpsk" needs frames; add [traffic], or use "sinr"')
         slot_s = required(
@@ -63,6 +66,11 @@ class SlottedPlan(SpectrumPlan):
 
     def new_simulation(self, replication: int, log: EventLog) -> "SlottedSimulation":
         return SlottedSimulation(self, replication, log)
+
+    def declare_keys(self, use: KeyUse) -> None:
+        keys.use_spectrum(use, self.access, self._replaces_protocol, bool(self.design.own_protocols))
+        keys.use_slots(use, self.design, over_frames=False)
+        keys.use_changes(use)
 
     def expected_events(self) -> Mapping[str, float]:
         design = self.design
@@ -91,7 +99,11 @@ class SlottedSimulation(SpectrumSimulation):
 
     @property
     def summary(self) -> dict[str, Any]:
-        return figures.summary(self.play)
+        summary = figures.summary(self.play)
+        return summary | dict.fromkeys(withheld_payoffs(summary))
+
+    def withheld(self) -> dict[str, str]:
+        return withheld_payoffs(figures.summary(self.play)) if self.plan.design.payoff else {}
 
     def series(self) -> Columns:
         return figures.series(self.play)

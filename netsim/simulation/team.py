@@ -23,6 +23,8 @@ from netsim.learning.links import PacketLinks, log_odds_of_pairs
 from netsim.learning.revision import Team
 from netsim.learning.tally import new_tally, potential_series, summarize
 from netsim.scenario import Scenario
+from netsim.scenario.usage import KeyUse
+from netsim.simulation import keys
 from netsim.simulation.base import Plan, Simulation, UserCode
 from netsim.simulation.changes import schedule_changes
 from netsim.simulation.team_events import BASE_MOVE, revision_kind, state_columns, state_kind
@@ -52,6 +54,10 @@ class TeamPlan(Plan):
 
     def new_simulation(self, replication: int, log: EventLog) -> "TeamSimulation":
         return TeamSimulation(self, replication, log)
+
+    def declare_keys(self, use: KeyUse) -> None:
+        keys.use_team(use, self.parts, self.code.game is not None)
+        keys.use_changes(use)
 
     def expected_events(self) -> Mapping[str, float]:
         return {"revision": float(self.rates_hz.sum()) * self.duration_s}
@@ -190,11 +196,14 @@ class TeamSimulation(Simulation):
         if plan.parts.is_placed:
             pairs = nearest_pairs(team.positions_m)
             pairs = pairs[team.on[pairs].all(axis=1)]
-            temperature = team.cooling.temperature_at(self.now_ns)
-            log_odds = log_odds_of_pairs(team.links, team.positions_m, pairs.astype(np.int64), temperature)
-            chances = probabilities(log_odds)
+            chances = self.link_chances(pairs.astype(np.int64))
             tables["links"] = {"agent": pairs[:, 0], "other": pairs[:, 1], "probability": chances}
         return tables | plan.game.final_tables(team.game, team.actions)
+
+    def link_chances(self, pairs: Ints) -> Floats:
+        team = self.team
+        temperature = team.cooling.temperature_at(self.now_ns)
+        return probabilities(log_odds_of_pairs(team.links, team.positions_m, pairs, temperature))
 
     def _check_agent(self, agent: int) -> None:
         whole_below(agent, len(self.team.on), "agent")

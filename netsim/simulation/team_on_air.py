@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from netsim.access.packets.state import Gossip
+from netsim.core.arrays import Floats, Ints
 from netsim.core.events import Columns, EventLog
 from netsim.scenario import Scenario, load_scenario
+from netsim.scenario.usage import KeyUse
 from netsim.simulation.base import UserCode
 from netsim.simulation.packet_counts import expected_counts, projected_counts
 from netsim.simulation.packets import PacketPlan, PacketSimulation
@@ -25,6 +27,10 @@ class TeamOnAirPlan(TeamPlan):
 
     def new_simulation(self, replication: int, log: EventLog) -> "TeamOnAirSimulation":
         return TeamOnAirSimulation(self, replication, log)
+
+    def declare_keys(self, use: KeyUse) -> None:
+        super().declare_keys(use)
+        self.network.declare_keys(use, is_placed_by_team=True)
 
     def expected_events(self) -> Mapping[str, float]:
         return {**super().expected_events(), **expected_counts(self.network, placed=False)}
@@ -45,6 +51,9 @@ class TeamOnAirSimulation(TeamSimulation):
     def summary(self) -> dict[str, Any]:
         return super().summary | self.network.summary
 
+    def withheld(self) -> dict[str, str]:
+        return self.network.withheld()
+
     def series(self) -> Columns:
         rates = self.network.series()
         return {name: np.append(np.nan, values) for name, values in rates.items()} | super().series()
@@ -52,6 +61,12 @@ class TeamOnAirSimulation(TeamSimulation):
     def final_tables(self) -> Mapping[str, Columns]:
         own, network = super().final_tables(), self.network.final_tables()
         return {**network, **own, "agents": network["agents"] | own["agents"]}
+
+    def link_chances(self, pairs: Ints) -> Floats:
+        """The share of a link's two ends that hear the other now."""
+        team, (one, other) = self.team, pairs.T
+        ages_ns = self.now_ns - np.stack([team.heard_ns[one, other], team.heard_ns[other, one]])
+        return np.asarray((ages_ns <= team.max_age_ns).mean(axis=0))
 
     def projected_events(self, counts: Mapping[str, int]) -> Mapping[str, float]:
         return projected_counts(self.plan.network, self.network.driver.net, counts, placed=False)

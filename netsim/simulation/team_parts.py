@@ -29,9 +29,9 @@ class TeamParts:
             raise InputError('links.model: missing; choose "channel" to use the [channel], or "perfect"')
         self.link_model = scenario.links or PerfectLinks(model="perfect")
         self.hears_packets = self.link_model.model == "packets"
-        by_power = scenario.spectrum is not None and scenario.spectrum.reception != "collision"
-        self._uses_channel = self.link_model.model == "channel" or (self.hears_packets and by_power)
-        if self._uses_channel:
+        by_power = scenario.reception != "collision"
+        self.uses_channel = self.link_model.model == "channel" or (self.hears_packets and by_power)
+        if self.uses_channel:
             refuse_correlated_fading(scenario, "a team draws its links afresh each time")
         self.remembers = self.learning.unheard == "last_known"
         if (self.remembers or self.hears_packets) and scenario.agents.resolve_count(
@@ -58,7 +58,7 @@ class TeamParts:
             raise InputError(
                 f"links: lossy links need utilities for unheard agents; {self.game.needs_full_hearing}"
             )
-        self.is_placed = self.game.has_positions or self.link_model.needs_positions or self._uses_channel
+        self.is_placed = self.game.has_positions or self.link_model.needs_positions or self.uses_channel
 
     def game_in(self, replication: int) -> GameModel:
         if replication == self._scenario.replication:
@@ -67,7 +67,7 @@ class TeamParts:
 
     def links(self, replication: int) -> Links:
         return self.link_model.build(
-            propagation_of(self._scenario, self._plan, replication) if self._uses_channel else None
+            propagation_of(self._scenario, self._plan, replication) if self.uses_channel else None
         )
 
     def positions_m(self, replication: int, actions: Ints) -> Floats:

@@ -28,6 +28,7 @@ from netsim.spectrum.oqpsk import log_bit_success
 from netsim.spectrum.reception import Receiver
 
 ALL_CHANNELS = -1
+_STRONGER = 1 + 1e-9  # so that rounding does not decide between equal powers
 _CACHED_POWERS = 2_000_000  # as many as stay in the processor's cache
 _RADIO = np.dtype([("deaf_until_ns", "i8"), ("tuned", "i4"), ("sent_on", "i4"), ("on", "?")], align=True)
 _LOCK = np.dtype([("frame", "i8"), ("start_ns", "i8"), ("end_ns", "i8"), ("power_mw", "f8")])
@@ -49,7 +50,7 @@ class Medium(NamedTuple):
     interference: Interference
     frames: Ring
     hearings: Ring
-    longest_ns: Ints  # one entry: the longest airtime so far
+    longest_ns: Ints  # one entry: the longest airtime or sensing so far, for which an ended frame is kept
     radios: Records
     locks: Records  # [node, channel]
     channels: Records
@@ -115,22 +116,34 @@ class Medium(NamedTuple):
                 if intended:
                     self.note_hearing(node, power_mw, TOO_WEAK, True)
                 continue
-            lock = self.locks[node, frame["channel"]]
-            taken = (lock["end_ns"] > now_ns) & (lock["start_ns"] >= self.radios[node]["deaf_until_ns"])
-            # Of frames that start together the strongest wins, whichever was handled first.
-            taken &= (lock["start_ns"] < now_ns) | (lock["power_mw"] >= power_mw)
-            if self.listens(node, frame) & (not taken):
-                lock["frame"], lock["power_mw"] = number, power_mw
-                lock["start_ns"], lock["end_ns"] = now_ns, frame["end_ns"]
-                self.note_hearing(node, power_mw, ARRIVED, intended)
-            elif intended:
-                self.note_hearing(node, power_mw, RECEIVER_BUSY, True)
+            verdict = self.lock_on(node, frame, number, power_mw)
+            if intended | (verdict == ARRIVED):
+                self.note_hearing(node, power_mw, verdict, intended)
         if unreached:
             self.note_hearing(destination, 0.0, TOO_WEAK, True)
 
+    def lock_on(self, node: int, frame: Any, number: int, power_mw: float) -> int:
+        """ARRIVED if the node starts to decode this frame, which takes it from any other. Otherwise why not."""
+        if not self.listens(node, frame):
+            return RECEIVER_BUSY
+        lock, now_ns = self.locks[node, frame["channel"]], frame["start_ns"]
+        keeps = lock["power_mw"] * _STRONGER >= power_mw
+        if self.receiver.locks_first:
+            keeps |= lock["start_ns"] < now_ns
+            keeps &= lock["start_ns"] >= self.radios[node]["deaf_until_ns"]
+        if keeps & (lock["end_ns"] > now_ns):
+            return self.lost_to_another()
+        lock["frame"], lock["power_mw"] = number, power_mw
+        lock["start_ns"], lock["end_ns"] = now_ns, frame["end_ns"]
+        return ARRIVED
+
+    def lost_to_another(self) -> int:
+        """The verdict on a frame whose receiver decodes another."""
+        return RECEIVER_BUSY if self.receiver.locks_first else COLLIDED
+
     def expects(self, node: int, mean_mw: float) -> bool:
         """Whether a broadcast with this mean power is intended for the node."""
-        return bool((self.receiver.bearable_mw(mean_mw) >= 0) & self.radios[node]["on"])
+        return bool((mean_mw >= self.receiver.neighbor_mw) & self.radios[node]["on"])
 
     def listens(self, node: int, frame: Any) -> bool:
         """Whether the node has been able to hear this frame from its start until now."""
@@ -175,8 +188,10 @@ class Medium(NamedTuple):
             hearing = hearings.numbered(index)
             if hearing["verdict"] == ARRIVED:
                 node = hearing["node"]
-                if not self.listens(node, frame) or self.locks[node, frame["channel"]]["frame"] != number:
+                if not self.listens(node, frame):
                     hearing["verdict"] = RECEIVER_BUSY
+                elif self.locks[node, frame["channel"]]["frame"] != number:
+                    hearing["verdict"] = self.lost_to_another()
                 elif jammed:
                     hearing["verdict"] = COLLIDED
                 elif frame["overlapped"] or self.bits_per_ns:
@@ -212,11 +227,17 @@ class Medium(NamedTuple):
         bearable_mw = signal_mw / 2 if by_bits else self.receiver.bearable_mw(signal_mw)
         at = self.audience.places.place_of(node, frame["start_ns"])
         fatal_mw = math.inf if by_bits else bearable_mw
+        if (
+            not self.receiver.locks_first
+        ):  # a stronger frame may have lost its own lock, and still be on the air
+            fatal_mw = min(fatal_mw, signal_mw * _STRONGER)
         # In a crowded network only strong links survive, and rarely: they get no more leeway than weak ones.
-        scale_mw = min(bearable_mw, noise_mw)
+        scale_mw = min(bearable_mw, noise_mw, signal_mw)
         bound_mw = self.interference.gather(self.frames, self.audience, node, at, scale_mw, fatal_mw)
-        if not by_bits and (bound_mw <= bearable_mw or bound_mw == math.inf):
-            return COLLIDED * (bound_mw > bearable_mw)
+        if bound_mw == math.inf:
+            return COLLIDED
+        if not by_bits and bound_mw <= bearable_mw:
+            return ARRIVED
         peak_mw, integral = self.interference.sweep(signal_mw, noise_mw, self.log_bit_success)
         if not by_bits:
             return COLLIDED * (peak_mw > bearable_mw)
@@ -226,24 +247,40 @@ class Medium(NamedTuple):
         alone = self.log_bit_success.value_at(signal_mw / noise_mw) * (frame["end_ns"] - frame["start_ns"])
         return COLLIDED if log_draw < alone else TOO_WEAK
 
-    def sounds_busy_at(self, node: int, channel: int, time_ns: int) -> bool:
-        """Carrier sense. A frame that starts at this very instant cannot be heard yet."""
+    def sounds_busy_at(self, node: int, channel: int, since_ns: int, time_ns: int) -> bool:
+        """Carrier sense, at any instant from `since_ns` on. A frame that starts at `time_ns` is not heard yet."""
         state = self.channels[channel]
-        if state["blocked_until_ns"] > time_ns:
+        if state["blocked_until_ns"] > since_ns:
             return True
         occupied = (
             state["busy_until_ns"] if state["last_start_ns"] < time_ns else state["earlier_until_ns"]
-        ) > time_ns
+        ) > since_ns
         if self.ideal or not occupied:
             return bool(occupied)
-        at, total_mw = self.audience.places.place_of(node, time_ns), 0.0
+        at, partial = self.audience.places.place_of(node, time_ns), self.interference.near
         leeway = (self.audience.reach.slight_share * self.receiver.busy_mw) ** 2
+        steady_mw, count = 0.0, 0
         for number in range(self.frames.span[0], self.frames.span[1]):
             frame = self.frames.numbered(number)
-            if (frame["channel"] == channel) & (frame["start_ns"] < time_ns) & (time_ns < frame["end_ns"]):
+            if (frame["channel"] == channel) & (frame["start_ns"] < time_ns) & (since_ns < frame["end_ns"]):
                 power_mw, leeway = power_at(self.audience, frame, node, at, leeway)
-                total_mw += power_mw
-        return self.receiver.sounds_busy(total_mw)
+                if (frame["start_ns"] <= since_ns) & (time_ns <= frame["end_ns"]):
+                    steady_mw += power_mw
+                else:
+                    partial[count]["frame"], partial[count]["power_mw"] = number, power_mw
+                    count += 1
+        return self.receiver.sounds_busy(steady_mw + self.peak_mw(partial, count, since_ns))
+
+    def peak_mw(self, heard: Records, count: int, since_ns: int) -> float:
+        """The greatest sum of `heard[:count]`, which are in the order of their starts. It comes at one of those."""
+        peak_mw = 0.0
+        for last in range(count):
+            at_ns, total_mw = max(self.frames.numbered(heard[last]["frame"])["start_ns"], since_ns), 0.0
+            for place in range(last + 1):
+                lasts = self.frames.numbered(heard[place]["frame"])["end_ns"] > at_ns
+                total_mw += heard[place]["power_mw"] * lasts
+            peak_mw = max(peak_mw, total_mw)
+        return peak_mw
 
     def needs_room(self) -> bool:
         return self.audience.needs_room() or not (
@@ -252,7 +289,7 @@ class Medium(NamedTuple):
 
 
 def make_medium(
-    reception: str, channels: int, receiver: Receiver, bitrate_bps: float, audience: Audience
+    reception: str, channels: int, receiver: Receiver, bitrate_bps: float, audience: Audience, sensing_ns: int
 ) -> Medium:
     count, by_bits = len(audience.places.noted_m), reception == "oqpsk"
     radios, states = np.zeros(count, _RADIO), np.zeros(channels, _CHANNEL)
@@ -266,7 +303,7 @@ def make_medium(
         interference=interference_for(16),
         frames=empty_ring(FRAME),
         hearings=empty_ring(HEARING),
-        longest_ns=np.zeros(1, np.int64),
+        longest_ns=np.full(1, sensing_ns),
         radios=radios,
         locks=np.zeros((count * (reception != "collision"), channels), _LOCK),
         channels=states,

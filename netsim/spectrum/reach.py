@@ -9,6 +9,7 @@ from netsim.channel.channel import link_probabilities
 from netsim.channel.fading.base import Fading
 from netsim.channel.propagation import Propagation, point
 from netsim.core.arrays import Floats
+from netsim.core.errors import InputError
 from netsim.core.jit import kernel, rules
 from netsim.core.numerics import NEPERS_PER_DB
 from netsim.core.streams import uniforms
@@ -46,8 +47,15 @@ class Reach(NamedTuple):
 UNBOUNDED = Reach(math.inf, 0.0, np.zeros(0), 0.0, np.zeros(_STEPS + 1), 0)
 
 
-def measure_reach(channel: Propagation, points_m: Floats, moving: bool) -> Reach:
-    """For nodes that stay within the box around `points_m`."""
+def measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air: float) -> Reach:
+    """For nodes that stay within the box around `points_m`, of which about `on_air` send at once."""
+    try:
+        return _measure_reach(channel, points_m, moving, on_air)
+    except InputError:  # the model's range ends within the box; a real link past it is refused in the run
+        return UNBOUNDED
+
+
+def _measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air: float) -> Reach:
     span_m = float(np.hypot(*np.ptp(points_m[:, :2], axis=0)))
     heights_m = np.unique(np.quantile(points_m[:, 2], np.linspace(0, 1, 5), method="nearest"))
     first_step = int(np.float64(max(span_m, 1.0) ** 2).view(np.int64) >> _FINE_BITS) + 1 - _STEPS
@@ -79,8 +87,17 @@ def measure_reach(channel: Propagation, points_m: Floats, moving: bool) -> Reach
     spread = (sigma_db * NEPERS_PER_DB) ** 2 / 2
     by_distance_alone = len(heights_m) == 1 and not (channel.wall_loss_db and channel.plan.free.size)
     slight_share = _SLIGHT_SHARE * math.exp(-spread / 2) * by_distance_alone
+    if sigma_db:  # the errors of interferers in one shadow add up, and do not average out
+        slight_share /= 1 + on_air * _share_in_one_shadow(points_m, channel.shadowing.decorrelation_m)
     expected_mw = np.exp(powers_dbm[0] * NEPERS_PER_DB + spread)
     return Reach(reach_m, slack_m, np.append(chances, 0.0), slight_share, expected_mw, first_step)
+
+
+def _share_in_one_shadow(points_m: Floats, decorrelation_m: float) -> float:
+    """The chance that two of the points share a square of the shadowing's correlation area, 2π D²."""
+    squares = np.floor(points_m[:, :2] / (math.sqrt(2 * math.pi) * decorrelation_m))
+    counts = np.unique(squares[:, 0] + 1j * squares[:, 1], return_counts=True)[1]
+    return float(counts @ (counts - 1)) / len(points_m) ** 2
 
 
 def _depends_on_place(channel: Propagation, points_m: Floats, span_m: float) -> bool:

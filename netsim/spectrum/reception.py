@@ -15,6 +15,8 @@ class Receiver(NamedTuple):
     noise_mw: float
     threshold: float  # a power ratio
     busy_mw: float
+    neighbor_mw: float = 0.0  # the least mean power at which a broadcast is intended for a node
+    locks_first: bool = False
 
     def bearable_mw(self, signal_mw: float) -> float:
         """The most summed interference that the signal survives. Negative if noise alone is too much."""
@@ -24,7 +26,12 @@ class Receiver(NamedTuple):
         return signals_mw >= self.busy_mw
 
 
-def receiver_of(radio: RadioSettings) -> Receiver:
+def receiver_of(radio: RadioSettings, detection_db: float | None = None, capture: str = "ideal") -> Receiver:
+    """`detection_db` is the least SNR at which a frame is tried, if that is not the radio's threshold."""
     return Receiver(
-        from_db(radio.noise_dbm), from_db(radio.threshold_db) * _ROUNDING, from_db(radio.busy_dbm) * _ROUNDING
+        noise_mw=from_db(radio.noise_dbm),
+        threshold=from_db(radio.least_sinr_db if detection_db is None else detection_db) * _ROUNDING,
+        busy_mw=from_db(radio.busy_dbm) * _ROUNDING,
+        neighbor_mw=from_db(radio.sensitivity_dbm) * _ROUNDING,
+        locks_first=capture == "first",
     )

@@ -15,10 +15,16 @@ class SpectrumSettings(Settings):
     slot_s: Duration | None = setting(
         None, "The length of a slot. With `[traffic]`, by default one frame's airtime."
     )
-    reception: Literal["collision", "sinr", "oqpsk"] = setting(
-        "collision",
+    reception: Literal["collision", "sinr", "oqpsk"] | None = setting(
+        None,
         "`collision`: any overlap on a channel destroys all in it. `sinr`: the `[channel]` decides, by a threshold. "
-        "`oqpsk`: likewise, by the bit error curve of IEEE 802.15.4; for frames only.",
+        "`oqpsk`: likewise, by the bit error curve of IEEE 802.15.4; for frames only. "
+        "By default `sinr` if there is a `[channel]`, and else `collision`.",
+    )
+    capture: Literal["ideal", "first"] = setting(
+        "ideal",
+        "Which of overlapping frames a receiver decodes. `ideal`: the strongest, whenever it starts. "
+        "`first`: the first that it could decode, on which it stays locked.",
     )
     base_station_m: Position | None = setting(
         None, "Slots under `sinr`: the one receiver that all agents send to."

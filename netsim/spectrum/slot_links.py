@@ -83,7 +83,8 @@ def slot_links(
         )
     else:
         raise InputError(
-            'spectrum: slots under "sinr" need base_station_m, receivers_m or receiver_distance_m'
+            'spectrum: slots under "sinr" need base_station_m, receivers_m or receiver_distance_m; '
+            'or to leave the [channel] out, set reception = "collision"'
         )
     positions_m = np.concatenate([agents_m, receivers_m])
     lists = np.zeros(spectrum.channels, np.int32), np.zeros(count, np.int32)

@@ -15,6 +15,7 @@ from netsim.results.folder import LOGS, PathLike
 from netsim.results.inputs import read_inputs
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.overrides import plain
+from netsim.scenario.usage import report_keys
 from netsim.simulation.base import UserCode
 from netsim.study.dispatch import Dispatcher, Task, run_here
 from netsim.study.job import Finished, Job, Keep, Runner, at_point, fingerprints
@@ -91,10 +92,9 @@ def sweep(
 
         record.identity = identify(base, varied, job)  # before any of the user's code runs
     runner = Runner(job)
-    for point in range(len(points)):
-        runner.validate(point)
-        if workers > 1:
-            runner.compile(point)
+    report_keys([runner.validate(point) for point in range(len(points))], varied)
+    for point in range(len(points) * (workers > 1)):
+        runner.compile(point)
 
     with contextlib.ExitStack() as resources:
         execute = _executor(runner, workers, scheduler, resources)

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple, Protocol
 
 from netsim.core.arrays import Ints
-from netsim.study.job import BATCH_S, Finished, Keep, Runner
+from netsim.study.job import BATCH_S, Finished, FinishedRun, Keep, Runner
 
 DIED = "the process that ran it died, perhaps for lack of memory"
 _TRIES_ALONE = 2
@@ -122,4 +122,4 @@ class Dispatcher:
         if self._deaths_alone[run] < _TRIES_ALONE:
             self._suspects.appendleft(task)
         else:
-            keep(Finished(point, [(run[1], DIED, {})], {}))
+            keep(Finished(point, [FinishedRun(run[1], DIED, {}, {})], {}))

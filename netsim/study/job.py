@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +14,9 @@ import numpy as np
 from netsim.core.errors import InputError
 from netsim.core.events import Columns
 from netsim.core.files import InputFile, input_files
+from netsim.core.withholding import WithheldWarning
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
+from netsim.scenario.usage import KeyUse
 from netsim.simulation.api import make_plan
 from netsim.simulation.base import Plan, UserCode
 from netsim.study.points import describe
@@ -45,11 +48,18 @@ def fingerprints(scenarios: Iterable[Scenario]) -> dict[InputFile, str]:
     return {file: file.fingerprint() for file in files}
 
 
+class FinishedRun(NamedTuple):
+    replication: int
+    error: str | None
+    summary: dict[str, Any]
+    withheld: dict[str, str]
+
+
 class Finished(NamedTuple):
     """Runs of one point."""
 
     point: int
-    runs: list[tuple[int, str | None, dict[str, Any]]]  # replication, error, summary
+    runs: list[FinishedRun]
     series: dict[int, Columns]  # by replication
 
 
@@ -72,7 +82,7 @@ class Runner:
         self.plan = functools.lru_cache(_PLANS_KEPT)(functools.partial(_make_plan, job))
         self._compiled: set[str] = set()
 
-    def validate(self, point: int) -> None:
+    def validate(self, point: int) -> KeyUse:
         """Some faults of a scenario show only when a run is set up. Any other error is that run's own."""
         with at_point(self.job.points[point]):
             plan = self.plan(point)
@@ -81,7 +91,8 @@ class Runner:
             except InputError:
                 raise
             except Exception:
-                return
+                pass
+            return plan.key_use()
 
     def compile(self, point: int, lock: contextlib.AbstractContextManager[Any] | None = None) -> None:
         """Take a run's first steps, to fill Numba's cache, which two processes must not write at once."""
@@ -117,14 +128,15 @@ class Runner:
                     else:
                         folder = job.log_folder / f"point_{point}" / f"replication_{replication}"
                         simulation = plan.start(replication, events, folder, overwrite=True)
-                        simulation.finish()
+                        with warnings.catch_warnings(action="ignore", category=WithheldWarning):
+                            simulation.finish()
                     summary = simulation.summary
                     if replication < job.series_replications:
                         series = simulation.series()
                         finished.series[replication] = {name: np.array(series[name]) for name in series}
-                    finished.runs.append((replication, None, summary))
+                    finished.runs.append(FinishedRun(replication, None, summary, simulation.withheld()))
                 except (Exception, SystemExit) as error:
-                    finished.runs.append((replication, f"{type(error).__name__}: {error}", {}))
+                    finished.runs.append(FinishedRun(replication, f"{type(error).__name__}: {error}", {}, {}))
                 if time.monotonic() > deadline_s:
                     break
         finally:

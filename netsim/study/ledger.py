@@ -1,5 +1,6 @@
 """The runs finished so far, in whatever order they came."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 from netsim.core.arrays import Ints
 from netsim.study.job import Finished
 
-OWN_COLUMNS = ("point", "replication", "error")
+OWN_COLUMNS = ("point", "replication", "error", "withheld")  # the last: reasons by summary key, as JSON
 
 
 class Batch(NamedTuple):
@@ -21,9 +22,10 @@ class Batch(NamedTuple):
 
 
 def to_batch(finished: Finished) -> Batch:
-    replications, errors, summaries = zip(*finished.runs, strict=True)
+    replications, errors, summaries, withheld = zip(*finished.runs, strict=True)
     keys = dict.fromkeys(key for shape in dict.fromkeys(map(tuple, summaries)) for key in shape)
     runs = _place(finished.point, replications) | {"error": pa.array(errors, pa.string())}
+    runs["withheld"] = pa.array([json.dumps(own) if own else None for own in withheld], pa.string())
     runs |= {key: pa.array([summary.get(key) for summary in summaries], from_pandas=True) for key in keys}
     # Ctrl-C may come between a run's series and its summary.
     traced = [replication for replication in finished.series if replication <= replications[-1]]

@@ -55,6 +55,8 @@ def open_study(path: Path) -> Study:
     store = ParquetStore(path / "tables", saved.tables)
     store.verify()
     runs = pa.concat_tables(store.batches("runs")) if "runs" in saved.tables else pa.table({})
+    if "withheld" not in runs.column_names:  # format 1
+        runs = runs.append_column("withheld", pa.nulls(len(runs), pa.string()))
     points = math.prod(map(len, saved.vary.values()))
     if not (
         len(saved.counts) == len(saved.metrics) == len(saved.point_inputs) == points

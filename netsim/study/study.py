@@ -1,6 +1,8 @@
 """A sweep's results and their statistics."""
 
 import html
+import json
+import math
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +16,7 @@ from pydantic import BaseModel
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, suggest
+from netsim.core.withholding import explain_withheld
 from netsim.results.export import export_tables
 from netsim.results.folder import Draft, PathLike
 from netsim.results.inputs import Inputs, read_inputs
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 Point = int | Mapping[str, Any]
 Metrics = str | Sequence[str] | None
 _ESTIMATE_COLUMNS = ["point", "metric", *Estimate._fields, "missing", "failed"]
+_MOST_WITHHELD = 0.1  # of a point's runs
 
 
 class StudyWarning(UserWarning):
@@ -143,7 +147,7 @@ class Study:
         level, rows = self._level(confidence), []
         for point, metric in self._cells(metrics):
             values, is_proportion = self._values(point, metric)
-            found = estimate(values, is_proportion, level)
+            found = self._unless_withheld(estimate(values, is_proportion, level), metric, point)
             rows.append(_row(point, metric, found, self._failed(point)))
         return self._table(rows)
 
@@ -164,9 +168,8 @@ class Study:
                 with np.errstate(invalid="ignore"):
                     differences = values[:pairs] - self._values(other, metric)[0][:pairs]
                 failed = self._failed(point)[:pairs] | self._failed(other)[:pairs]
-                rows.append(
-                    _row(point, metric, estimate_difference(differences, is_proportion, level), failed)
-                )
+                found = estimate_difference(differences, is_proportion, level)
+                rows.append(_row(point, metric, self._unless_withheld(found, metric, point, other), failed))
         return self._table(rows)
 
     def series(self, name: str, confidence: float | None = None) -> "pd.DataFrame":
@@ -197,9 +200,14 @@ class Study:
             caveats.append(f"{share} points fall short of the precision; raise max_replications.")
         if record.scenario.get("log", {}).get("events") not in (None, "none", []) and not record.keeps_logs:
             caveats.append("log.events had no effect: logs need an output folder, and no scheduler.")
+        withheld: Counter[tuple[str, str]] = sum(self._withheld, Counter())
+        for note in explain_withheld(dict(withheld.keys())):
+            caveats.append(f"In some runs: {note}")
         missing: Counter[str] = Counter()
         for point, metric in self._cells(None) if of_missing_values else ():
             missing[metric] += self._column(point, metric).null_count - int(self._failed(point).sum())
+        for (metric, _), count in withheld.items() if of_missing_values else ():
+            missing[metric] -= count
         return caveats + [
             f"{metric} has no value in {count:,} runs, and its means are over the others only."
             for metric, count in missing.items()
@@ -243,6 +251,23 @@ class Study:
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *np.cumsum(self.record.counts).tolist()]
+
+    @cached_property
+    def _withheld(self) -> list[Counter[tuple[str, str]]]:
+        """By point: in how many runs each metric was withheld for each reason."""
+        by_point: list[Counter[tuple[str, str]]] = [Counter() for _ in self.record.counts]
+        runs = self._runs.select(["point", "withheld"]).drop_null()
+        for (point, reasons), count in Counter(zip(*runs.to_pydict().values(), strict=True)).items():
+            by_point[point].update(dict.fromkeys(json.loads(reasons).items(), count))
+        return by_point
+
+    def _unless_withheld(self, found: Estimate, metric: str, *points: int) -> Estimate:
+        """The runs that withhold a figure are the worst ones, so a mean without many of them would flatter."""
+        for point in points:
+            count = sum(count for (name, _), count in self._withheld[point].items() if name == metric)
+            if count > _MOST_WITHHELD * self.record.counts[point]:
+                return Estimate(math.nan, math.nan, math.nan, found.runs)
+        return found
 
     def _level(self, confidence: float | None) -> float:
         check_confidence(level := self.record.confidence if confidence is None else confidence)

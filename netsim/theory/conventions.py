@@ -17,6 +17,8 @@ from netsim.access.slotted.claims import ConventionSettings, SimplifiedSettings
 from netsim.access.slotted.folk import FolkSettings
 from netsim.core.errors import InputError, required
 from netsim.scenario import Scenario
+from netsim.scenario.usage import refuse_inert
+from netsim.simulation.keys import use_in_analysis
 from netsim.spectrum.settings import SpectrumSettings
 from netsim.theory.greed import greedy_figures
 
@@ -36,7 +38,7 @@ class AccessAnalysis:
             raise InputError("access.protocol: exact figures are for slotted protocols; run this scenario")
         signal = access.build_signal()
         for key, departs in {
-            "spectrum.reception": spectrum.reception != "collision",
+            "spectrum.reception": scenario.reception != "collision",
             "access.signal.misread_probability": signal.misread_probability and signal.values > 1,
             "changes": scenario.changes,
             "traffic": scenario.traffic,
@@ -45,6 +47,7 @@ class AccessAnalysis:
                 raise InputError(
                     f"{key}: there are no exact figures with it; remove it, or run this scenario"
                 )
+        refuse_inert([use_in_analysis(scenario, None)])
         self._access, self._payoff = access, scenario.payoff or DEFAULT_PAYOFF
         agents = scenario.agents.resolve_count()
         self._sizes = Sizes(agents, spectrum.channels, signal.values, agents)

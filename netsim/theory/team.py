@@ -23,7 +23,9 @@ from netsim.games.custom import Game
 from netsim.learning.choice import switch_log_odds
 from netsim.learning.links import Links, log_odds_of_pairs
 from netsim.scenario import Scenario, load_scenario
+from netsim.scenario.usage import refuse_inert
 from netsim.simulation.base import floor_plan_of
+from netsim.simulation.keys import use_in_analysis
 from netsim.simulation.team_parts import TeamParts
 from netsim.theory.chain import Chain
 from netsim.theory.logs import log_sums
@@ -44,6 +46,7 @@ class TeamModel:
         _check_is_chain(scenario)
         self._scenario, replication = scenario, scenario.replication
         self.parts = parts = TeamParts(scenario, floor_plan_of(scenario), game)
+        refuse_inert([use_in_analysis(scenario, parts, game is not None)])
         self.game, self.notes = parts.game, list[str]()
         vary_links = vary_links and not self.game.needs_full_hearing
         self.temperature = parts.learning.cooling(1.0).start

@@ -52,7 +52,12 @@ class AgentSettings(Settings):
     positions_m: list[Position] | None = setting(
         None, "Where each starts: x, y and optionally height. By default, at random.", min_length=1
     )
-    height_m: float = setting(0.0, "The antenna height wherever a position gives none.", ge=-1e9, le=1e9)
+    height_m: float = setting(
+        0.0,
+        "The antenna height wherever a position gives none. With a fitted channel, by default its readings'.",
+        ge=-1e9,
+        le=1e9,
+    )
     start_actions: list[str | int] | None = setting(
         None, "Each one's first action in a game with named actions. By default, random.", min_length=1
     )
@@ -61,9 +66,6 @@ class AgentSettings(Settings):
     def _one_count(self) -> Self:
         self.resolve_count(default=1)
         return self
-
-    def given_heights_m(self) -> set[float]:
-        return {(*position_m, self.height_m)[2] for position_m in self.positions_m or ()}
 
     def resolve_count(self, implied: int | None = None, default: int | None = None) -> int:
         """The number of agents, which all that state it must agree on. A game or a trace may imply it."""

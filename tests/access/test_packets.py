@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 import netsim
 from analysis.validation import csma_star
 from netsim.access.packets.ledger import OUTCOMES
-from tests.support import assert_drivers_agree, assert_mean, assert_share, reference, summaries
+from tests.support import ROOT, assert_drivers_agree, assert_mean, assert_share, reference, summaries
 
 PROTOCOLS = ["aloha", "tdma", "csma", "slotted_aloha", "anti_coordination"]
 AIRTIME_S = 0.0032
+COLLISION = {"reception": "collision"}
 
 
 def network(count, overrides):
@@ -117,6 +118,29 @@ def test_a_lone_csma_sender_keeps_the_standards_timing():
     assert_mean(backoffs, 3.5)
 
 
+@pytest.mark.parametrize(
+    ("bitrate_bps", "access", "symbol_s"),
+    [(20e3, {}, 50e-6), (40e3, {}, 25e-6), (100e3, {}, 40e-6), (1e6, {"symbol_s": 1e-5}, 1e-5)],
+)
+def test_csma_keeps_the_timing_of_each_radio(bitrate_bps, access, symbol_s):
+    traffic = {"model": "periodic", "rate_hz": 10, "destination": "sink"}
+    scenario = {"duration_s": 100, "agents": {"count": 2}, "radio": {"bitrate_bps": bitrate_bps}}
+    run = netsim.run(scenario | {"access": access | {"protocol": "csma"}, "traffic": traffic})
+    assert_mean(run.table("outcome").delay_s.dropna(), 800 / bitrate_bps + (3.5 * 20 + 8 + 12) * symbol_s)
+    assert run.summary["transmissions"] <= run.summary["packets"]  # no acknowledgment came too late
+
+
+@pytest.mark.parametrize(("first_s", "defers"), [(0.003391, True), (0.003393, True), (0.003521, False)])
+@pytest.mark.parametrize("reception", ["collision", "sinr"])
+def test_csma_senses_over_all_eight_symbols(reception, first_s, defers):
+    """The other frame is on the air from 0.32 to 3.52 ms, and an assessment takes 0.128 ms."""
+    access = {"protocol": "csma", "min_backoff_exponent": 0, "max_backoffs": 0}
+    traffic = {"model": "periodic", "rate_hz": 1, "offset_s": [0, first_s]}
+    overrides = {"access": access, "traffic": traffic, "duration_s": 0.5, "spectrum.reception": reception}
+    overrides |= {"agents.positions_m": [[0, 0], [1, 0]]}
+    assert netsim.run(network(2, overrides)).summary["access_failed"] == defers
+
+
 def test_csma_retries_three_times_and_gives_up_on_a_busy_channel():
     overrides = {
         "access.protocol": "csma",
@@ -160,7 +184,11 @@ def test_delay_quantiles_and_energy_match_the_log():
 
 @pytest.mark.parametrize("protocol", ["tdma", "round_robin"])
 def test_a_schedule_fills_the_channels(protocol):
-    overrides = {"access.protocol": protocol, "spectrum": {"channels": 2}, "duration_s": 300 * AIRTIME_S}
+    overrides = {
+        "access.protocol": protocol,
+        "spectrum": COLLISION | {"channels": 2},
+        "duration_s": 300 * AIRTIME_S,
+    }
     summary = netsim.run(network(7, overrides | {"traffic": {"destination": "sink", "sink": 6}})).summary
     assert summary["throughput"] == (1 if protocol == "round_robin" else 6 / 8)
     assert (summary["collision_rate"], summary["delivery_ratio"], summary["jain_index"]) == (0, 1, 1)
@@ -235,6 +263,9 @@ def test_a_users_protocol_sends_receives_tunes_and_senses():
         ({"traffic.destination": "sink", "traffic.sink": 5}, r"traffic\.sink"),
         ({"access.protocol": "tdma", "spectrum.slot_s": 0.001}, "a frame takes 0.0032 s"),
         ({"traffic.packet_bytes": 0}, "packet_bytes"),
+        ({"access.protocol": "csma", "radio.bitrate_bps": 54e6}, "not Wi-Fi.*access.symbol_s"),
+        ({"access.protocol": "csma", "traffic.packet_bytes": 1500}, "at most 133 bytes.*access.symbol_s"),
+        ({"spectrum.reception": "oqpsk", "radio.bitrate_bps": 1e6}, "error curve at 250000 bit/s"),
         ({"spectrum.base_station_m": [0, 0]}, "from node to node"),
     ],
 )
@@ -254,7 +285,7 @@ def test_a_users_lost_last_frame_ends_once():
     def protocol(radio):
         yield radio.send(to=1 - radio.agent)
 
-    summary = netsim.run(network(2, {"traffic": None, "spectrum": {}}), protocol=protocol).summary
+    summary = netsim.run(network(2, {"traffic": None, "spectrum": COLLISION}), protocol=protocol).summary
     assert (summary["packets"], summary["collided"], summary["in_flight"]) == (2, 2, 0)
 
 
@@ -267,7 +298,7 @@ def test_a_generator_that_rejoins_in_mid_frame_waits_for_its_end():
         while True:
             heard.append((yield radio.receive()).payload)
 
-    overrides = {"traffic": None, "spectrum": {}, "changes": leave_and_join(0, 0.001, 0.002)}
+    overrides = {"traffic": None, "spectrum": COLLISION, "changes": leave_and_join(0, 0.001, 0.002)}
     assert netsim.run(network(2, overrides), protocol=protocol).summary["delivered"] == 2
     assert heard == [0, AIRTIME_S]
 
@@ -276,7 +307,7 @@ def test_a_generator_that_rejoins_in_mid_frame_waits_for_its_end():
 @pytest.mark.parametrize("leaves_s", [0.0945, 0.099])
 def test_a_node_that_leaves_gives_its_queue_up(protocol, leaves_s):
     traffic = {"model": "periodic", "rate_hz": 5000, "destination": "sink", "queue_packets": 5}
-    overrides = {"access.protocol": protocol, "spectrum": {"slot_s": 0.004}, "traffic": traffic}
+    overrides = {"access.protocol": protocol, "spectrum": COLLISION | {"slot_s": 0.004}, "traffic": traffic}
     run = netsim.run(
         network(2, overrides | {"duration_s": 0.2, "changes": leave_and_join(1, leaves_s + 0.0008)})
     )
@@ -291,14 +322,19 @@ def test_changes_reach_a_learner_over_frames_as_they_do_in_slots(joins_s):
         {"time_s": 30 * AIRTIME_S, "action": "jam", "channels": [0]},
     ]
     overrides = {"access.protocol": "anti_coordination", "changes": changes, "duration_s": 60 * AIRTIME_S}
-    overrides |= {"spectrum": {"slot_s": AIRTIME_S}, "traffic": {}}
+    overrides |= {"spectrum": COLLISION | {"slot_s": AIRTIME_S}, "traffic": {}}
     over_frames, in_slots = (netsim.run(network(3, overrides | own)) for own in ({}, {"traffic": None}))
     assert over_frames.table("monitor").equals(in_slots.table("monitor"))
     assert over_frames.table("occupancy").equals(in_slots.table("occupancy"))
 
 
 def test_fairness_counts_the_starved_after_a_warm_up():
-    overrides = {"access.protocol": "anti_coordination", "spectrum": {}, "duration_s": 2, "warmup_s": 1}
+    overrides = {
+        "access.protocol": "anti_coordination",
+        "spectrum": COLLISION,
+        "duration_s": 2,
+        "warmup_s": 1,
+    }
     summary = netsim.run(network(5, overrides | {"traffic": {"destination": "sink"}})).summary
     assert summary["jain_index"] == pytest.approx(1 / 4)
 
@@ -346,7 +382,7 @@ def test_a_call_that_does_not_fit_the_run_is_named(slot_s, call, message):
 
 def test_a_node_that_leaves_in_its_turnaround_does_not_acknowledge():
     traffic = {"model": "periodic", "rate_hz": 1, "offset_s": 0, "destination": "sink"}
-    overrides = {"access.protocol": "csma", "spectrum": {}, "traffic": traffic, "duration_s": 0.5}
+    overrides = {"access.protocol": "csma", "spectrum": COLLISION, "traffic": traffic, "duration_s": 0.5}
     arrival_s = netsim.run(network(2, overrides)).table("reception").time_s[0]
     summary = netsim.run(network(2, overrides | {"changes": leave_and_join(0, arrival_s + 1e-4)})).summary
     assert [summary[key] for key in ("delivered", "acknowledgments", "transmissions")] == [1, 0, 4]
@@ -354,7 +390,7 @@ def test_a_node_that_leaves_in_its_turnaround_does_not_acknowledge():
 
 @pytest.mark.parametrize("access", [{"protocol": "aloha"}, {"protocol": "slotted_aloha", "probability": 1}])
 def test_frames_that_collide_up_to_the_very_end_are_not_in_flight(access):
-    overrides = {"access": access, "spectrum": {}, "traffic": {"destination": "neighbor"}}
+    overrides = {"access": access, "spectrum": COLLISION, "traffic": {"destination": "neighbor"}}
     summary = netsim.run(network(2, overrides | {"duration_s": 3 * AIRTIME_S})).summary
     assert [summary[key] for key in ("packets", "collided", "in_flight")] == [6, 6, 0]
 
@@ -370,7 +406,7 @@ def test_a_full_inbox_drops_its_oldest_frames_and_counts_them_across_a_rejoin():
             while frame := (yield radio.receive(timeout_s=0)):
                 heard.append(frame.payload)
 
-    overrides = {"traffic": None, "spectrum": {}, "changes": leave_and_join(1, 5, 6), "duration_s": 7}
+    overrides = {"traffic": None, "spectrum": COLLISION, "changes": leave_and_join(1, 5, 6), "duration_s": 7}
     assert netsim.run(network(2, overrides), protocol=protocol).summary["inbox_overflows"] == 200
     assert heard == list(range(200, 1200))
 
@@ -383,7 +419,7 @@ def test_a_team_that_sends_no_frames_refuses_a_protocol():
 @pytest.mark.parametrize("destination", ["broadcast", "flood"])
 def test_a_node_that_is_off_is_no_intended_receiver(destination):
     overrides = {
-        "spectrum": {},
+        "spectrum": COLLISION,
         "access.protocol": "tdma",
         "traffic.destination": destination,
         "duration_s": 9,
@@ -399,7 +435,7 @@ def test_a_node_that_is_off_is_no_intended_receiver(destination):
 def test_nodes_without_packets_do_not_count_as_contenders(protocol):
     overrides = {
         "access": {"protocol": protocol},
-        "spectrum": {"slot_s": AIRTIME_S},
+        "spectrum": COLLISION | {"slot_s": AIRTIME_S},
         "duration_s": 50 * AIRTIME_S,
     }
     traffic = {"destination": "sink", "sink": 9, "senders": [0, 1, 2]}
@@ -429,3 +465,18 @@ def test_a_sink_does_not_dilute_the_payoff_per_agent():
     )
     for key in ("value_per_agent", "payoff_per_slot"):
         assert with_sink[key] == pytest.approx(alone[key])
+
+
+def test_a_cell_of_many_terminals_runs_under_a_3gpp_model():
+    terminals_m = np.random.default_rng(0).uniform(-300, 300, (80, 2))
+    overrides = {"agents.positions_m": [[0, 0, 25], *terminals_m], "agents.height_m": 1.5, "world": None}
+    overrides |= {"channel.path_loss": {"model": "3gpp_38901_uma"}, "radio.frequency_hz": 3.5e9}
+    overrides |= {"radio.tx_power_dbm": 60, "traffic.destination": "sink", "access.protocol": "tdma"}
+    assert netsim.run(network(81, overrides | {"duration_s": 20})).summary["delivery_ratio"] == 1
+
+
+def test_cars_are_on_the_air_only_while_they_are_on_the_road():
+    trace = ROOT / "tests" / "world" / "cars_one_at_a_time.tcl"
+    overrides = {"motion": {"model": "trace", "file": trace}, "agents": {}, "world": None}
+    summary = netsim.run(netsim.load_scenario("broadcast", overrides | {"traffic.rate_hz": 20})).summary
+    assert (summary["transmissions"] > 0, summary["receptions"]) == (True, 0)

@@ -191,3 +191,11 @@ def test_a_loaded_scenario_follows_a_fit_that_is_saved_again(tmp_path):
     contents["path_loss"]["reference_loss_db"] += 7
     path.write_text(json.dumps(contents))
     assert netsim.build_channel(scenario).mean_power_dbm([0, 0], [3, 4]) == pytest.approx(before_dbm - 7)
+
+
+def test_agents_are_by_default_at_the_height_of_a_fits_readings(tmp_path):
+    netsim.fit_channel(TABLE, (0, 0, 6), height_m=1.5, tx_power_dbm=7).save(tmp_path / "fit.json")
+    plain = netsim.load_scenario({"radio": {"tx_power_dbm": 7}})
+    fitted = netsim.load_scenario(plain, {"channel.fitted": tmp_path / "fit.json"})
+    assert netsim.build_channel(fitted).height_m == 1.5
+    assert netsim.build_channel(netsim.load_scenario(fitted, {"agents.height_m": 0})).height_m == 0

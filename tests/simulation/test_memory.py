@@ -66,7 +66,12 @@ def test_a_log_whose_receptions_cannot_fit_is_refused_in_its_first_events(name, 
 
 def test_a_burst_at_the_start_is_not_taken_for_the_pace():
     traffic = {"model": "periodic", "rate_hz": 1e-3, "offset_s": 0}
-    overrides = {"spectrum": {}, "access.protocol": "tdma", "traffic": traffic, "duration_s": 2000}
+    overrides = {
+        "spectrum": {"reception": "collision"},
+        "access.protocol": "tdma",
+        "traffic": traffic,
+        "duration_s": 2000,
+    }
     counts = netsim.run(netsim.load_scenario("broadcast", overrides | {"agents.count": 500})).event_counts
     assert counts["reception"] == 2 * 500 * 499
 
@@ -79,7 +84,7 @@ SCATTERING = {
 }
 MOSTLY_FILLER = {
     "agents.count": 20,
-    "spectrum": {},
+    "spectrum": {"reception": "collision"},
     "access": {"protocol": "anti_coordination"},
     "traffic.rate_hz": 0.005,
     "duration_s": 6000,

@@ -57,6 +57,20 @@ def test_an_agent_believes_exactly_the_frames_that_reached_it(unheard):
     assert stale > 0
 
 
+@pytest.mark.parametrize("rate_hz", [0, 5])
+def test_the_links_table_has_what_was_really_heard(rate_hz):
+    overrides = {"traffic.rate_hz": rate_hz, "duration_s": 2, "warmup_s": 0}
+    run = netsim.run(netsim.load_scenario("team_on_air", overrides))
+    lately = run.table("reception", start_s=1.8)
+    heard = set(zip(lately.agent, lately.sender, strict=True))
+    links = run.table("links")
+    expected = [
+        ((a, b) in heard) / 2 + ((b, a) in heard) / 2 for a, b in zip(links.agent, links.other, strict=True)
+    ]
+    assert links.probability.tolist() == expected
+    assert any(expected) == (rate_hz > 0)
+
+
 def test_there_is_no_exact_analysis():
     with pytest.raises(netsim.InputError, match="packets"):
         netsim.analyze("team_on_air")

@@ -19,7 +19,7 @@ from netsim.core.errors import InputError
 from netsim.core.events import EventKind, EventLog
 from netsim.spectrum.audience import Audience
 from netsim.spectrum.medium import make_medium
-from netsim.spectrum.reception import receiver_of
+from netsim.spectrum.reception import Receiver
 from netsim.spectrum.settings import SpectrumSettings
 
 MAX_PLACES = 50_000_000  # nodes × the length of a queue, and nodes × channels
@@ -39,6 +39,7 @@ class NetworkDesign:
         self,
         spectrum: SpectrumSettings,
         radio: RadioSettings,
+        receiver: Receiver,
         traffic: TrafficModel,
         mac: Mac,
         count: int,
@@ -53,6 +54,7 @@ class NetworkDesign:
                 raise InputError(f"{key}: times the agents, it is past the limit of {MAX_PLACES:,}; lower it")
         self._spectrum, self._radio, self._mac, self._notifies = spectrum, radio, mac, notifies
         self._count, self._capacity, self._airtime_ns = count, traffic.queue_packets, airtime_ns
+        self._receiver = receiver
         self.traffic = traffic.build(count, airtime_ns)
 
     def build(
@@ -69,13 +71,19 @@ class NetworkDesign:
         traffic = self._with_neighbors(audience)
         nodes = np.zeros(count, state.NODE)
         nodes["airtime_ns"], nodes["power_scale"], nodes["ack_to"] = self._airtime_ns, 1, -1
+        nodes["drawn_mw"] = radio.drawn_mw(radio.tx_power_dbm)
         queues = np.zeros((count + 1, self._capacity + 1), state.PACKET)
         queues["settled"][:, -1], queues["flood"][:, -1] = True, -1
         keys = stream("arrival"), stream("access"), stream("frame"), stream("jitter")
         least_delay_ns = 1 if self._notifies else self._airtime_ns  # a user's frames may have any size
         return Network(
             medium=make_medium(
-                spectrum.reception, spectrum.channels, receiver_of(radio), radio.bitrate_bps, audience
+                str(spectrum.reception),
+                spectrum.channels,
+                self._receiver,
+                radio.bitrate_bps,
+                audience,
+                self._mac.sensing_ns,
             ),
             mac=self._mac,
             mac_states=np.zeros((count, STATE_SIZE), np.int64),

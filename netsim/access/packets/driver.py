@@ -11,19 +11,18 @@ from typing import Any
 from netsim.access.packets import events
 from netsim.access.packets.floods import floods_with_room
 from netsim.access.packets.state import Network
+from netsim.core.batches import Batches
 from netsim.core.environment import FRAME_END, NETWORK, NEVER_NS, Environment
 from netsim.core.events import EventLog
 from netsim.core.jit import bind
 from netsim.spectrum.medium import medium_with_room
-
-_EVENTS_PER_CALL = 50_000  # few enough that Ctrl-C is noticed soon
 
 
 class NetworkDriver:
     def __init__(self, env: Environment, log: EventLog, net: Network, runs_ahead: bool) -> None:
         self.env, self.log, self.net = env, log, net
         self.on_news: Callable[[], None] | None = None  # it must leave none waiting
-        self._most = _EVENTS_PER_CALL if runs_ahead else 1
+        self._runs_ahead, self._batches = runs_ahead, Batches()
         self._entries: dict[Any, Callable[..., Any]] = {}
         self._alarms = [2 * NEVER_NS]  # those that are set, the earliest last
         self._last_alarm = 2 * net.end_ns  # later ones are not set
@@ -46,10 +45,10 @@ class NetworkDriver:
         If one does, they are left to alarms. The caller must call again at that time, and see to the later ones.
         """
         self._last_alarm = min(2 * time_ns + 1, 2 * self.net.end_ns)
-        if self._most == 1 or time_ns >= min(self.env.next_event_ns(), self.net.end_ns):
+        if not self._runs_ahead or time_ns >= min(self.env.next_event_ns(), self.net.end_ns):
             self.wake_at_next()
             return False
-        while self._run(time_ns + 1, time_ns, self._most) // 2 <= time_ns:
+        while self._run(time_ns + 1, time_ns) // 2 <= time_ns:
             pass
         self.env.skip_to(time_ns)
         return True
@@ -58,7 +57,7 @@ class NetworkDriver:
         """Time is up. Frames that end now have ended; what is still held is in flight."""
         events.call_time(self.net.agenda, self.net.nodes, now_ns)
         self.on_news = partial(self.net.news.heading.fill, 0)
-        while self._run(now_ns + 1, now_ns, _EVENTS_PER_CALL) // 2 == now_ns:
+        while self._run(now_ns + 1, now_ns) // 2 == now_ns:
             pass
 
     def set_alarm(self, alarm: int) -> None:
@@ -71,14 +70,27 @@ class NetworkDriver:
         env, end_ns, alarm = self.env, self.net.end_ns, self._alarms.pop()
         next_ns = min(env.next_event_ns(), end_ns)
         while True:
-            alarm = self._run(max(next_ns, (alarm + 1) // 2), next_ns, self._most)
+            alarm = self._run(max(next_ns, (alarm + 1) // 2), next_ns, self._runs_ahead)
             next_ns = min(env.next_event_ns(), end_ns)
-            if self._most == 1 or alarm // 2 >= next_ns:
+            if not self._runs_ahead or alarm // 2 >= next_ns:
                 return self.set_alarm(alarm)
 
-    def _run(self, before_ns: int, ends_until_ns: int, most: int) -> int:
-        while (alarm := self.call(events.run_events, before_ns, ends_until_ns, most)) < 0:
-            self._make_room()
+    def _run(self, before_ns: int, ends_until_ns: int, runs_ahead: bool = True) -> int:
+        """All timers that are due, or without `runs_ahead` the first. Returns the next alarm."""
+        alarm = 0
+
+        def fire(most: int) -> bool:
+            nonlocal alarm
+            while (
+                alarm := self.call(events.run_events, before_ns, ends_until_ns, most)
+            ) == events.NEEDS_ROOM:
+                self._make_room()
+            return alarm == events.MORE_DUE
+
+        if runs_ahead:
+            self._batches.run(fire)
+        elif fire(1):
+            alarm = self.net.next_alarm()
         if self.on_news:
             self.on_news()
         return int(alarm)

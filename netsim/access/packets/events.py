@@ -24,21 +24,24 @@ from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, RECEIVER_BUSY, T
 _STILL_TO_SEND = -1  # in place of an event: the radio was taken when the protocol said SEND
 _TIME_IS_UP = -2  # in place of an event: write the queue off
 _NOTHING = -1
+NEEDS_ROOM, MORE_DUE = -1, -2
 
 
 @kernel
 def run_events(box: Box[Network], before_ns: int, ends_until_ns: int, most: int) -> int:
-    """Timers before a time, and frame ends up to another. Returns the next alarm, or −1 if the network
-    needs room first. It pauses when a user's generator has news.
+    """Timers before a time, and frame ends up to another. Returns the next alarm, or else NEEDS_ROOM,
+    or MORE_DUE after `most` timers. It pauses when a user's generator has news.
     """
     net = box.value
     agenda, count = net.agenda, len(net.nodes)
-    for _ in range(most):
+    for done in range(most + 1):
         now_ns, index = agenda.due_ns[1], agenda.owner[1]
         if (now_ns >= before_ns and (index >= count or now_ns > ends_until_ns)) or net.news.is_waiting():
             break
+        if done == most:
+            return MORE_DUE
         if net.needs_room():
-            return -1
+            return NEEDS_ROOM
         net.ledger.sample_before(now_ns)
         net.news.note_timer(index, now_ns)
         if index < count:
@@ -94,7 +97,8 @@ def _consult(net: Network, node: int, now_ns: int) -> int:
                 call_address(net.mac.address, (net.mac.parameters, mac_state, event + 0, now_ns, key))
             )
         if command == mac.SENSE:
-            busy = state["ack_to"] >= 0 or net.medium.sounds_busy_at(node, mac_state[mac.CHANNEL], now_ns)
+            channel, since_ns = mac_state[mac.CHANNEL], max(now_ns - net.mac.sensing_ns, 0)
+            busy = state["ack_to"] >= 0 or net.medium.sounds_busy_at(node, channel, since_ns, now_ns)
             event = mac.BUSY if busy else mac.CLEAR
     if command == mac.WAIT:
         state["event"], due_ns = mac.TIMER, now_ns + mac_state[mac.WAIT_NS]
@@ -124,7 +128,9 @@ def _send(net: Network, node: int, acknowledges: bool, now_ns: int) -> None:
     counts, counted = ledger.nodes[node], now_ns >= ledger.warmup_ns
     counts["transmissions"] += counted & (kind == DATA)
     counts["acknowledgments"] += counted & (kind == ACK)
-    counts["on_air_ns"] += max(min(end_ns, net.end_ns) - max(now_ns, ledger.warmup_ns), 0)
+    on_air_ns = max(min(end_ns, net.end_ns) - max(now_ns, ledger.warmup_ns), 0)
+    counts["on_air_ns"] += on_air_ns
+    counts["transmit_pj"] += on_air_ns * state["drawn_mw"]
     if net.frame_log.enabled:
         row = net.frame_log.rows[net.frame_log.claim()]
         row["time_ns"], row["agent"], row["frame"], row["channel"] = now_ns, node, kind, channel
@@ -159,6 +165,10 @@ def _end_frame(net: Network, sender: int, now_ns: int) -> None:
         return
     if kind == DATA:
         packet["settled"] |= not unicast
+        reached = deliveries if unicast or packet["flood"] >= 0 else arrivals
+        net.ledger.nodes[packet["origin"]]["reached"] += reached * (
+            packet["created_ns"] >= net.ledger.warmup_ns
+        )
         net.ledger.count_delay(packet, deliveries, now_ns)
         net.ledger.count_frame(frame, collided, deliveries > 0 if unicast else arrivals > 0)
     failed = last_verdict != ARRIVED if unicast else collided

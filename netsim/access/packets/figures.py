@@ -6,26 +6,63 @@ from typing import Any
 import numpy as np
 
 from netsim.access.packets import ledger as books
+from netsim.access.packets.backlog import Backlog, find_unsettled
 from netsim.access.packets.ledger import COARSE_BINS, DELIVERED, FINE_BINS, IN_FLIGHT, OUTCOMES
 from netsim.access.packets.state import Network
 from netsim.access.packets.traffic import SATURATED
 from netsim.channel.radio import RadioSettings
-from netsim.core.arrays import Floats, Ints
+from netsim.core.arrays import Bools, Floats, Ints
 from netsim.core.environment import NS_PER_S
 from netsim.core.events import Columns
 from netsim.core.jit import kernel
 from netsim.core.numerics import jain_index, ratio, shares
+from netsim.core.withholding import TOLERATED_SHARE
 
 _COUNTS = ("packets", "transmissions", "acknowledgments", "receptions")
 _QUANTILES = {"median_delay_s": 0.5, "p95_delay_s": 0.95, "p99_delay_s": 0.99}
+_DELAYS = ("mean_delay_s", *_QUANTILES)
+_BACKLOGGED = (
+    "too many packets are still queued or on their way at the end; lengthen duration_s, and if the network "
+    "is overloaded, set warmup_s to the time that its queues take to fill, or lower traffic.queue_packets"
+)
+_LONG_FRAMES = "the run is only a few frames long, and ends in the middle of one; lengthen duration_s"
 
 
 def energies_j(net: Network, now_ns: int, radio: RadioSettings, on_ns: Floats) -> Floats:
     """By node, from the time that each was switched on."""
-    on_air_ns = _on_air_ns(net, now_ns)
+    transmit_pj = net.ledger.nodes["transmit_pj"] - _yet_to_send_ns(net, now_ns) * net.nodes["drawn_mw"]
     return np.asarray(
-        (on_air_ns * radio.transmit_mw + np.maximum(on_ns - on_air_ns, 0) * radio.listen_mw) * 1e-12
+        (transmit_pj + np.maximum(on_ns - _on_air_ns(net, now_ns), 0) * radio.listen_mw) * 1e-12
     )
+
+
+def withheld(net: Network, now_ns: int, backlog: Backlog) -> dict[str, str]:
+    ratio_moves, delays_move = find_unsettled(net, backlog, by_node=False)
+    keys = [*["delivery_ratio"] * bool(ratio_moves), *_DELAYS * bool(delays_move)]
+    reasons = dict.fromkeys(keys, _BACKLOGGED)
+    sending = net.medium.radios["deaf_until_ns"] > now_ns
+    if net.nodes["airtime_ns"][sending].sum() > TOLERATED_SHARE * net.ledger.nodes["on_air_ns"].sum() > 0:
+        reasons["throughput"] = _LONG_FRAMES
+    return reasons
+
+
+def reach(net: Network, backlog: Backlog, isolated: Bools) -> dict[str, Any]:
+    """For packets to everyone. A delivery ratio counts only neighbors, so it rises as the network falls apart."""
+    nodes = net.ledger.nodes
+    return {
+        "mean_nodes_reached": ratio(nodes["reached"].sum(), _packets_on_their_way(net, backlog).sum()),
+        "isolated_nodes": int(isolated.sum()),
+    }
+
+
+def reach_by_node(net: Network, backlog: Backlog, isolated: Bools) -> Columns:
+    reached = shares(net.ledger.nodes["reached"], _packets_on_their_way(net, backlog))
+    return {"mean_nodes_reached": reached, "isolated": isolated}
+
+
+def _packets_on_their_way(net: Network, backlog: Backlog) -> Floats:
+    """Those whose receivers are counted: a flood that still spreads has some, and a queued broadcast none."""
+    return np.asarray(net.ledger.nodes["packets"] - backlog.packets * (not net.flooding))
 
 
 def summary(net: Network, now_ns: int, energy_j: Floats) -> dict[str, Any]:
@@ -54,10 +91,10 @@ def summary(net: Network, now_ns: int, energy_j: Floats) -> dict[str, Any]:
     }
 
 
-def by_node(net: Network, now_ns: int, energy_j: Floats) -> Columns:
+def by_node(net: Network, now_ns: int, energy_j: Floats, backlog: Backlog) -> Columns:
     ledger, nodes = net.ledger, net.ledger.nodes
     delivered, limits_ns = ledger.outcomes[:, DELIVERED], (nodes["least_delay_ns"], nodes["most_delay_ns"])
-    return {
+    columns = {
         "agent": np.arange(len(nodes), dtype=np.int32),
         "on": net.medium.radios["on"].copy(),
         **{name: nodes[name].copy() for name in _COUNTS},
@@ -70,6 +107,11 @@ def by_node(net: Network, now_ns: int, energy_j: Floats) -> Columns:
         "energy_j": energy_j,
         **dict(zip(OUTCOMES, ledger.outcomes.T.copy(), strict=True)),
     }
+    own, overall = (find_unsettled(net, backlog, by_node) for by_node in (True, False))
+    for keys, moves, all_move in zip((["delivery_ratio"], _DELAYS), own, overall, strict=True):
+        for key in keys:
+            columns[key][moves | (all_move & (backlog.waited_ns > 0))] = math.nan
+    return columns
 
 
 def series(net: Network, now_ns: int) -> Columns:
@@ -88,11 +130,13 @@ def series(net: Network, now_ns: int) -> Columns:
 
 
 def _on_air_ns(net: Network, now_ns: int) -> Ints:
-    """The ledger books a frame whole at its start, so what is yet to come of it is taken off."""
+    return np.asarray(net.ledger.nodes["on_air_ns"] - _yet_to_send_ns(net, now_ns))
+
+
+def _yet_to_send_ns(net: Network, now_ns: int) -> Ints:
+    """The ledger books a frame whole at its start, so this much of it must be taken off."""
     until_ns = np.minimum(net.medium.radios["deaf_until_ns"], net.end_ns)
-    return np.asarray(
-        net.ledger.nodes["on_air_ns"] - np.maximum(until_ns - max(now_ns, net.ledger.warmup_ns), 0)
-    )
+    return np.asarray(np.maximum(until_ns - max(now_ns, net.ledger.warmup_ns), 0))
 
 
 def _delay_quantiles(

@@ -19,7 +19,10 @@ OUTCOME_ROW = event_row(origin="i4", packet="i8", outcome="i1", delay_s="f8")
 _COUNTS = ("packets", "transmissions", "acknowledgments", "receptions", "ended", "collisions")
 _NODE = np.dtype(
     [(name, "i8") for name in (*_COUNTS, "on_air_ns", "arrived_ns", "least_delay_ns", "most_delay_ns")]
-    + [("delay_ns", "f8")]
+    + [
+        (name, "i8") for name in ("reached", "carried_pairs", "carried_deliveries")
+    ]  # carried over the warm-up
+    + [("delay_ns", "f8"), ("transmit_pj", "f8")]
 )
 # Running totals, warm-up included, that are sampled over time
 ENDED, COLLISIONS, ARRIVED_NS, PAIRS, DELIVERIES = range(5)
@@ -47,7 +50,11 @@ class Ledger(NamedTuple):
         """The one outcome of a packet for a receiver. Deliveries must also go to `count_delay`."""
         self.totals[PAIRS] += outcome != IN_FLIGHT
         self.totals[DELIVERIES] += outcome == DELIVERED
-        self.outcomes[packet["origin"], outcome] += packet["created_ns"] >= self.warmup_ns
+        if packet["created_ns"] >= self.warmup_ns:
+            self.outcomes[packet["origin"], outcome] += 1
+        elif now_ns >= self.warmup_ns and outcome != IN_FLIGHT:
+            self.nodes[packet["origin"]]["carried_pairs"] += 1
+            self.nodes[packet["origin"]]["carried_deliveries"] += outcome == DELIVERED
         if self.log.enabled:
             row = self.log.rows[self.log.claim()]
             row["time_ns"], row["agent"], row["outcome"] = now_ns, receiver, outcome

@@ -40,6 +40,7 @@ class Mac(NamedTuple):
     # A unicast frame that arrives is acknowledged after this gap, with a frame this long; or not, if 0.
     ack_gap_ns: int = 0
     ack_ns: int = 0
+    sensing_ns: int = 0  # SENSE finds the channel busy if it was so at any instant this long before
     ordered: bool = False  # whether sending is decided outside, by slots or by a user's generator
 
 

@@ -31,6 +31,7 @@ def order_frame(
     channel: int,
     airtime_ns: int,
     power_scale: float,
+    drawn_mw: float,
     now_ns: int,
 ) -> int:
     """Send the first packet in the queue, or a new one, and return the next alarm. The log needs room for a packet."""
@@ -39,7 +40,7 @@ def order_frame(
     if destination != HEAD_OF_QUEUE:
         place = net.queues.shape[1] - 1
         queues.create_packet(net, node, net.queues[node, place], destination, now_ns)
-    net.nodes[node]["power_scale"] = power_scale
+    net.nodes[node]["power_scale"], net.nodes[node]["drawn_mw"] = power_scale, drawn_mw
     _order(net, node, place, channel, airtime_ns, now_ns)
     return net.next_alarm()
 
@@ -54,7 +55,7 @@ def order_retreat(box: Box[Network], node: int, now_ns: int) -> None:
 
 @kernel
 def sense(box: Box[Network], node: int, channel: int, time_ns: int) -> bool:
-    return box.value.medium.sounds_busy_at(node, channel, time_ns)
+    return box.value.medium.sounds_busy_at(node, channel, time_ns, time_ns)
 
 
 @kernel
@@ -87,7 +88,7 @@ def report_slot(box: Box[tuple[Network, Board, Bools]], start_ns: int) -> None:
             if air.modes[node] == TRANSMIT:
                 outcome = net.nodes[node]["slot_outcome"]
             elif air.modes[node] == MONITOR:
-                outcome = BUSY * net.medium.sounds_busy_at(node, air.channels[node], start_ns + 1)
+                outcome = BUSY * net.medium.sounds_busy_at(node, air.channels[node], start_ns, start_ns + 1)
         air.outcomes[node] = outcome
 
 

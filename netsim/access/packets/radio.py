@@ -70,7 +70,7 @@ class PacketRadio:
             "_random",
             "_channel",
             "_tx_power_dbm",
-            "_power_scale",
+            "_power",
             "_sending",
             "_receiving",
         ),
@@ -85,9 +85,9 @@ class PacketRadio:
         self.agents, self.channels = len(driver.net.nodes), len(driver.net.medium.channels)
         self._driver, self._settings, self._key, self._waiting = driver, settings, key, waiting
         self._node, self._radio = driver.net.nodes[agent], driver.net.medium.radios[agent]
-        self._tx_power_dbm = settings.tx_power_dbm
+        self.tx_power_dbm = settings.tx_power_dbm
         self._channel = self._radio["tuned"] = 0
-        self._power_scale = self._node["power_scale"] = 1.0
+        self._node["power_scale"] = 1.0
         self.inbox: deque[Delivery] = deque(maxlen=INBOX_FRAMES)
         self._sending: Event | None = None
         self._receiving: deque[Event] = deque()
@@ -134,7 +134,8 @@ class PacketRadio:
     def tx_power_dbm(self, power_dbm: float) -> None:
         if not abs(power_dbm) <= 1000:
             raise InputError(f"tx_power_dbm must be from −1000 to 1000, not {power_dbm}")
-        self._tx_power_dbm, self._power_scale = power_dbm, from_db(power_dbm - self._settings.tx_power_dbm)
+        self._tx_power_dbm = power_dbm
+        self._power = from_db(power_dbm - self._settings.tx_power_dbm), self._settings.drawn_mw(power_dbm)
 
     def busy(self) -> bool:
         """Carrier sense on this channel, at this instant."""
@@ -165,7 +166,7 @@ class PacketRadio:
         )
         if not net.packet_log.has_room(1):
             self._driver.log.flush()
-        order = self.agent, destination, self._channel, length_ns, self._power_scale, self.env.now_ns
+        order = self.agent, destination, self._channel, length_ns, *self._power, self.env.now_ns
         self._driver.set_alarm(self._driver.call(orders.order_frame, *order))
         self.on_air, self._sending = (payload, self._channel), Event(self.env)
         return self._sending

@@ -33,7 +33,7 @@ PACKET = np.dtype(
 )
 NODE = np.dtype(
     [(name, "i8") for name in ("arrivals", "packets", "frames", "reactions", "frame", "airtime_ns")]
-    + [("power_scale", "f8")]
+    + [("power_scale", "f8"), ("drawn_mw", "f8")]
     + [(name, "i4") for name in ("head", "length", "serving", "event", "ack_to", "ack_channel", "content")]
     + [(name, "i1") for name in ("sending", "filling", "slot_outcome", "under_order")],
     align=True,

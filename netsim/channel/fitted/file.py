@@ -13,7 +13,7 @@ from netsim.core.errors import InputError, located
 from netsim.core.files import InputFile, check_size, read_text
 from netsim.core.settings import Coordinate, Positive, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_MB = 200
 _Length = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -48,6 +48,7 @@ class FittedChannel(Settings):
     radios: list[MeasuredRadio]
     knows_tx_power: bool = True  # if not, the loss is counted from 0 dBm
     has_heights: bool = True  # if not, the radios were taken to be level with the readings
+    height_m: float = 0.0  # of the readings: their median
 
     _rasters: list[Any] = PrivateAttr(default_factory=list)  # made for the first world, and kept
 
