@@ -11,11 +11,13 @@ from numba.extending import register_jitable
 
 from netsim.core.interrupts import interruptible
 from netsim.core.jit.cache import DiskCache
+from netsim.core.jit.inlining import RuleCompiler
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 # Counting references to every array of a model at every call would cost more than the rules do.
-RULE_OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+RULE_OPTIONS = _INLINED | {"pipeline_class": RuleCompiler}
 
 
 def _compile_aside(compile: Callable[..., Any], *signature: Any) -> Any:
@@ -47,7 +49,7 @@ def rule(function: _F) -> _F:
 
 def scalar_rule(function: _F) -> _F:
     """A rule over numbers alone that is compiled for Python callers too, so integers wrap alike."""
-    return _cached(function, **RULE_OPTIONS)
+    return _cached(function, **_INLINED)
 
 
 def function_address(function: Callable[..., Any], signature: Any) -> int:
