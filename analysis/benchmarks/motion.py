@@ -44,7 +44,10 @@ def measure(scale=1.0):
 
     def links(overrides, engine="auto"):
         return per_second(
-            "patrol", {"agents.count": 20, "duration_s": 300 * scale} | overrides, "link_samples", engine
+            "patrol",
+            {"agents.count": 20, "motion.step_s": 0.02, "duration_s": 300 * scale} | overrides,
+            "link_samples",
+            engine,
         )
 
     plain = links(field | {"channel.fading.along_route": False})

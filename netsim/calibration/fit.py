@@ -170,6 +170,7 @@ class ChannelFit:
         radio = np.unique(sites.pop("layer"), return_inverse=True)[1]
         sites = {key: column.round(6) for key, column in sites.items()} | {"readings": best.sites.readings}
         shadowing = {"sigma_db": summary["shadowing_sigma_db"], "decorrelation_m": summary["decorrelation_m"]}
+        places_m = self.measurements.positions_m
         contents = {
             "format_version": FORMAT_VERSION,
             "result": "fitted channel",
@@ -179,7 +180,7 @@ class ChannelFit:
             "fading": self._fades.law,
             "knows_tx_power": self.tx_power_dbm is not None,
             "has_heights": self.measurements.has_heights,
-            "height_m": float(np.median(self.measurements.positions_m[:, 2])) if self.is_spatial else 0.0,
+            "height_m": 0.0 if places_m is None else float(np.median(places_m[:, 2])),
             "scatter_db": best.scatter.fading_db,
             "summary": summary
             | {"tx_power_dbm": self.tx_power_dbm, "origin_deg": self.measurements.origin_deg},

@@ -71,7 +71,7 @@ def reach(run: Run, ax: Axes | None = None) -> Axes:
     ax, nodes = axes(ax), run.table("agents")
     reached = nodes["mean_nodes_reached"].dropna()
     most = max(int(np.ceil(reached.max())), 1) if len(reached) else 1
-    ax.hist(reached, np.linspace(-0.5, most + 0.5, min(most + 1, 40) + 1), color=BLUE)
+    ax.hist(reached, np.linspace(-0.5, most + 0.5, min(most + 1, 40) + 1).tolist(), color=BLUE)
     lines = [f"{run.summary['isolated_nodes']:,} of {len(nodes):,} nodes have no neighbor"]
     if (mean := run.summary["mean_nodes_reached"]) is not None:
         lines.insert(0, f"a packet reached {mean:.3g} nodes")

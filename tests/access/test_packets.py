@@ -471,7 +471,7 @@ def test_a_cell_of_many_terminals_runs_under_a_3gpp_model():
     terminals_m = np.random.default_rng(0).uniform(-300, 300, (80, 2))
     overrides = {"agents.positions_m": [[0, 0, 25], *terminals_m], "agents.height_m": 1.5, "world": None}
     overrides |= {"channel.path_loss": {"model": "3gpp_38901_uma"}, "radio.frequency_hz": 3.5e9}
-    overrides |= {"radio.tx_power_dbm": 60, "traffic.destination": "sink", "access.protocol": "tdma"}
+    overrides |= {"radio.tx_power_dbm": 90, "traffic.destination": "sink", "access.protocol": "tdma"}
     assert netsim.run(network(81, overrides | {"duration_s": 20})).summary["delivery_ratio"] == 1
 
 

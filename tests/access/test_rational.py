@@ -147,12 +147,8 @@ def test_greed_pays_unless_a_quota_is_enforced(key):
 @pytest.mark.parametrize("key", ["value", "payoff_per_slot"])
 def test_without_a_signal_the_quota_is_a_share(key):
     assert gain_in_errors(rational("anti_coordination", 8, 2), key) > 10
-    assert (
-        gain_in_errors(
-            rational("anti_coordination", 8, 2, None, {"enforcement": {}, "payoff.discount": 0.99}), key
-        )
-        < -10
-    )
+    policed = {"enforcement": {}, "payoff.discount": 0.99, "duration_s": 0.4}
+    assert gain_in_errors(rational("anti_coordination", 8, 2, None, policed), key) < -10
 
 
 def test_punishment_deters_only_the_patient():

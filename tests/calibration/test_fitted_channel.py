@@ -126,7 +126,7 @@ def test_a_file_of_format_version_1_opens():
         ({"wall_loss_db": 3}, str, "channel.wall_loss_db: .*already includes the walls"),
         ({"path_loss": {"model": "free_space"}}, str, "channel.path_loss: .*already gives it"),
         ({}, lambda text: text[:-50], "channel.fitted: .*not a whole JSON"),
-        ({}, lambda text: text.replace('"format_version":1', '"format_version":2'), "upgrade netsim"),
+        ({}, lambda text: text.replace('"format_version":2', '"format_version":3'), "upgrade netsim"),
         ({}, lambda text: text.replace('"y_m":[', '"y_m":[1,'), "damaged at radios.0"),
         ({}, lambda text: "[]", "not a fitted channel"),
     ],

@@ -37,7 +37,7 @@ class FragilePool:
 def dispatch(pool):
     kept = []
     Dispatcher(pool).run([Task(point, np.arange(40)) for point in range(3)], kept.append)
-    return sorted((batch.point, run, error) for batch in kept for run, error, _ in batch.runs)
+    return sorted((batch.point, run, error) for batch in kept for run, error, *_ in batch.runs)
 
 
 @given(st.sets(st.tuples(st.integers(0, 2), st.integers(0, 39)), max_size=3), st.integers(0, 20))

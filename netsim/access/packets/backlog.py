@@ -27,8 +27,8 @@ def measure_backlog(net: Network, now_ns: int) -> Backlog:
     held = held[np.unique(held["flood"], return_index=True)[1] if net.flooding else ~held["settled"]]
     waited_ns = np.maximum(now_ns - np.maximum(held["created_ns"], warmup_ns), 0)
     return Backlog(
-        np.bincount(held["origin"], held["created_ns"] >= warmup_ns, count),
-        np.bincount(held["origin"], waited_ns, count),
+        np.bincount(held["origin"], held["created_ns"] >= warmup_ns, count).astype(float),
+        np.bincount(held["origin"], waited_ns, count).astype(float),
     )
 
 
