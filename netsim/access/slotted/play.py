@@ -138,10 +138,12 @@ class SlotPlay:
         self.box = boxed(self.contest)
         self._joins: dict[int, int] = {}
         self._stepped: drivers.SteppedSlots | None = None
-        interruptible(roster.admit, values * agents > _MANY_STRATEGY_ENTRIES)(
+        is_large = values * agents > _MANY_STRATEGY_ENTRIES
+        self._recount = interruptible(roster.recount, is_large)
+        interruptible(roster.admit, is_large)(
             self.box, self.protocol, (present & design.built_in).nonzero()[0], branch(stream("join"), 0)
         )
-        roster.recount(self.box, self.present, False)
+        self._recount(self.box, self.present, False)
         if design.quota.pairs:
             strategies.counts["quota"] = design.quota.pairs
         strategies.counts["logging"] = strategies.log.enabled
@@ -196,11 +198,11 @@ class SlotPlay:
         else:
             key = branch(self._stream("join"), self._joins[agent])
             roster.admit(self.box, self.protocol, np.array([agent]), key)
-        roster.recount(self.box, self.present, True)
+        self._recount(self.box, self.present, True)
 
     def set_blocked(self, channel: int, cause: int) -> None:
         roster.block(self.box, channel, cause)
-        roster.recount(self.box, self.present, True)
+        self._recount(self.box, self.present, True)
 
     def _start_generator(self, agent: int) -> None:
         assert self._stepped
