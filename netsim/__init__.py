@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from netsim.simulation.api import build_channel as build_channel
     from netsim.simulation.api import run as run
     from netsim.simulation.api import start as start
-    from netsim.simulation.base import Simulation as Simulation
     from netsim.simulation.link_map import link_map as link_map
     from netsim.simulation.route import route_power as route_power
+    from netsim.simulation.simulation import Simulation as Simulation
     from netsim.study.api import sweep as sweep
     from netsim.study.saving import load_study as load_study
     from netsim.study.study import Study as Study
@@ -48,7 +48,7 @@ _NAMES_BY_MODULE = {
     "results.run": ["Run", "load_run"],
     "scenario": ["Scenario", "load_scenario"],
     "simulation.api": ["build_channel", "run", "start"],
-    "simulation.base": ["Simulation"],
+    "simulation.simulation": ["Simulation"],
     "study.api": ["sweep"],
     "study.saving": ["load_study"],
     "study.study": ["Study", "StudyWarning"],

@@ -2,7 +2,7 @@
 
 import netsim
 from analysis.benchmarks.timing import command_seconds, costs, per_second, seconds, takes
-from netsim.access.rational.induction import solve_convention
+from netsim.mac.rational.induction import solve_convention
 
 
 def solving_s(agents, channels, values):

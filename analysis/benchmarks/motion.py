@@ -8,7 +8,7 @@ import numpy as np
 import netsim
 from analysis.benchmarks.learning import revisions
 from analysis.benchmarks.timing import costs, per_second, seconds, takes
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 
 
 def tracks_seconds(overrides):

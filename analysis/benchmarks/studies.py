@@ -5,7 +5,7 @@ import tempfile
 import netsim
 from analysis.benchmarks.timing import fresh_process, seconds, takes
 from netsim.simulation.api import make_plan
-from netsim.simulation.base import UserCode
+from netsim.simulation.component import UserCode
 
 TINY = {"duration_s": 5}
 

@@ -19,11 +19,11 @@ from netsim.calibration.variogram import variogram
 from netsim.channel.channel import as_points
 from netsim.channel.fitted.file import FORMAT_VERSION, FittedChannel, check_radios_apart
 from netsim.channel.fitted.kriging import places_of, surrounding
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats
 from netsim.core.destination import replacing
 from netsim.core.errors import InputError, ModelWarning, suggest
 from netsim.core.tables.degrees import project
+from netsim.phy.radio import RadioSettings
 
 MAX_POINTS = 20_000_000
 _POINTS_AT_ONCE = 20_000

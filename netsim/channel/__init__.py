@@ -1,1 +1,1 @@
-"""Positions to link probabilities: path loss, walls, shadowing and fading."""
+"""Positions to a link's gain: path loss, walls, shadowing and fading."""

@@ -6,25 +6,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.channel.fading.base import Fading
-from netsim.channel.propagation import Propagation, point
+from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel
-from netsim.core.numerics import logistic
+from netsim.core.numerics import logistic, point
 from netsim.core.streams import branch, uniform
 
 
 class Channel:
     """One world's links. Ends `a` and `b` are (..., 2) or (..., 3) arrays of meters, and broadcast."""
 
-    def __init__(self, propagation: Propagation, fading_key: int, height_m: float = 0.0) -> None:
-        self.propagation = propagation
+    def __init__(
+        self,
+        propagation: Propagation,
+        fading_key: int = 0,
+        height_m: float = 0.0,
+        tx_power_dbm: float = 0.0,
+        sensitivity_dbm: float = 0.0,
+    ) -> None:
+        self.propagation, self.tx_power_dbm, self.sensitivity_dbm = propagation, tx_power_dbm, sensitivity_dbm
         self.height_m = height_m  # of an end given without one
         self._fading_key = fading_key
         self._samples_taken = 0
 
     def mean_power_dbm(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """Received power after path loss, walls and shadowing."""
+        return self.tx_power_dbm + self.mean_gain_db(a, b)
+
+    def mean_gain_db(self, a: ArrayLike, b: ArrayLike) -> Floats:
+        """The same, less the transmit power."""
         ends = as_points(a, "a", self.height_m), as_points(b, "b", self.height_m)
         try:
             shape = np.broadcast_shapes(ends[0].shape, ends[1].shape)
@@ -33,7 +44,7 @@ class Channel:
                 f"positions of shapes {np.shape(a)} and {np.shape(b)} do not broadcast"
             ) from None
         a_m, b_m = (np.array(np.broadcast_to(end, shape), order="C").reshape(-1, 3) for end in ends)
-        return _mean_powers_dbm(self.propagation, a_m, b_m).reshape(shape[:-1])[()]
+        return _mean_gains_db(self.propagation, a_m, b_m).reshape(shape[:-1])[()]
 
     def link_probability(self, a: ArrayLike, b: ArrayLike) -> Floats:
         """The probability that fading leaves the power at or above noise plus threshold."""
@@ -41,7 +52,7 @@ class Channel:
 
     def probability_at(self, mean_power_dbm: Floats) -> Floats:
         """The link probability at these mean powers."""
-        margin_db = mean_power_dbm - self.propagation.sensitivity_dbm
+        margin_db = mean_power_dbm - self.sensitivity_dbm
         return link_probabilities(self.propagation.fading, margin_db.ravel()).reshape(margin_db.shape)[()]
 
     def sample_power_dbm(self, a: ArrayLike, b: ArrayLike) -> Floats:
@@ -77,11 +88,11 @@ def as_point(position_m: ArrayLike, name: str, height_m: float = 0.0) -> Floats:
 
 
 @kernel
-def _mean_powers_dbm(propagation: Propagation, a_m: Floats, b_m: Floats) -> Floats:
-    powers_dbm = np.empty(len(a_m))
+def _mean_gains_db(propagation: Propagation, a_m: Floats, b_m: Floats) -> Floats:
+    gains_db = np.empty(len(a_m))
     for link in range(len(a_m)):
-        powers_dbm[link] = propagation.mean_power_dbm(point(a_m, link), point(b_m, link))
-    return powers_dbm
+        gains_db[link] = propagation.mean_gain_db(point(a_m, link), point(b_m, link))
+    return gains_db
 
 
 @kernel

@@ -1,39 +1,91 @@
-"""The rules that join path loss, walls, shadowing and fading into a link."""
+"""A link's gain: path loss, walls, shadowing and fading."""
 
 from typing import NamedTuple
 
-from netsim.channel.fading.base import Fading
+import numpy as np
+
+from netsim.channel.fading.base import NO_FADING, Fading
+from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.path_loss.base import PathLoss
 from netsim.channel.shadowing import Shadowing
-from netsim.core.arrays import Floats, Point
-from netsim.core.jit import rule, rules
+from netsim.core.arrays import Point
+from netsim.core.jit import NO_CALLEE, POINT, WHOLE, Callee, call_native, callee, rules
 from netsim.world.floor_plan import FloorPlan
-
-
-@rule
-def point(positions_m: Floats, index: int) -> Point:
-    """Row `index` of a (count, 3) array."""
-    return positions_m[index, 0], positions_m[index, 1], positions_m[index, 2]
 
 
 @rules
 class Propagation(NamedTuple):
-    """One world's channel, in the form that rules read."""
+    """One world's channel, in the form that rules read. Its parts are compiled only if it has them."""
 
-    tx_power_dbm: float
-    sensitivity_dbm: float
     path_loss: PathLoss
-    wall_loss_db: float
-    plan: FloorPlan
-    shadowing: Shadowing
-    fading: Fading
+    fading: Fading = NO_FADING
+    walls: Callee = NO_CALLEE
+    shadowing: Callee = NO_CALLEE
+    lasting_fades: Callee = NO_CALLEE  # without it, every fade is a fresh one
+    wall_loss_db: float = 0.0
+    shadowing_db: float = 0.0
+    decorrelation_m: float = 0.0  # 0 where the shadowing's law is not the same on every link
 
-    def mean_power_dbm(self, a: Point, b: Point) -> float:
-        """Received power before fading."""
-        power_dbm = self.tx_power_dbm - self.path_loss.loss_db(a, b) + self.shadowing.shadow_db(a, b)
-        if self.wall_loss_db:
-            power_dbm -= self.wall_loss_db * self.plan.walls_between(a[0], a[1], b[0], b[1])
-        return power_dbm
+    def mean_gain_db(self, a: Point, b: Point) -> float:
+        """Before fading. It is the same in both directions."""
+        gain_db = -self.path_loss.loss_db(a, b)
+        if self.shadowing.address:
+            gain_db += call_native(self.shadowing.address, (self.shadowing.model, a, b))
+        return gain_db - self.walls_db(a, b)
 
-    def link_log_odds(self, a: Point, b: Point) -> float:
-        return self.fading.log_odds_up(self.mean_power_dbm(a, b) - self.sensitivity_dbm)
+    def walls_db(self, a: Point, b: Point) -> float:
+        if not self.wall_loss_db:
+            return 0.0
+        return float(self.wall_loss_db * call_native(self.walls.address, (self.walls.model, a, b)))
+
+    def fade_draw(self, fresh: float, sender: int, receiver: int, time_ns: int, a: Point, b: Point) -> float:
+        """The chance of a fade weaker than this link's now: the caller's `fresh` draw, unless fades last.
+
+        A link that is up with probability p is up when this is below p.
+        """
+        fades = self.lasting_fades
+        if not fades.address:
+            return fresh
+        return float(call_native(fades.address, (fades.model, sender, receiver, time_ns, a, b)))
+
+    def fade(self, fresh: float, sender: int, receiver: int, time_ns: int, a: Point, b: Point) -> float:
+        """The power gain of the fade, with the sender at a and the receiver at b."""
+        return self.fading.power_gain(self.fade_draw(fresh, sender, receiver, time_ns, a, b))
+
+
+# Fills the place of a channel in a model that never reads it, so that the compiled type stays the same.
+NO_CHANNEL = Propagation(PathLoss(0, np.zeros(0)))
+
+
+def make_propagation(
+    path_loss: PathLoss,
+    fading: Fading,
+    shadowing: Shadowing,
+    plan: FloorPlan | None,
+    wall_loss_db: float,
+    fades: FadeProcess | None,
+) -> Propagation:
+    return Propagation(
+        path_loss,
+        fading,
+        callee(_walls_between, plan, POINT, POINT) if wall_loss_db else NO_CALLEE,
+        callee(_shadow_db, shadowing, POINT, POINT) if shadowing.sigma_db else NO_CALLEE,
+        callee(_fade_draw, fades, WHOLE, WHOLE, WHOLE, POINT, POINT)
+        if fades and fading.present
+        else NO_CALLEE,
+        wall_loss_db,
+        shadowing.sigma_db,
+        0.0 if shadowing.correction_address else shadowing.decorrelation_m,
+    )
+
+
+def _walls_between(plan: FloorPlan, a: Point, b: Point) -> float:
+    return plan.walls_between(a[0], a[1], b[0], b[1])
+
+
+def _shadow_db(shadowing: Shadowing, a: Point, b: Point) -> float:
+    return shadowing.shadow_db(a, b)
+
+
+def _fade_draw(fades: FadeProcess, sender: int, receiver: int, time_ns: int, a: Point, b: Point) -> float:
+    return fades.fade_draw(sender, receiver, time_ns, a, b)

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from netsim.channel.channel import Channel
 from netsim.channel.fading.clarke import FadeProcess
-from netsim.channel.propagation import Propagation, point
+from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Floats, Ints
 from netsim.core.batches import in_batches
 from netsim.core.environment import NS_PER_S
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel
-from netsim.core.numerics import logistic
+from netsim.core.numerics import point
 from netsim.core.settings import MAX_TIME_S
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _PLAIN_SAMPLES, _MOST_DEFAULT_SAMPLES, _SAMPLES_PER_WAVE = 2000, 200_000, 8
 
 
 def power_along(
-    propagation: Propagation,
+    channel: Channel,
     fades: FadeProcess,
     source_m: Floats,
     corners_m: Floats,
@@ -51,10 +52,13 @@ def power_along(
     walked_m = np.arange(int(length_m / spacing_m + 1e-9) + 1) * float(spacing_m)
     points_m = np.column_stack([np.interp(walked_m, reached_m, axis) for axis in corners_m.T])
     times_s = walked_m / speed_m_per_s
-    times_ns, scales = np.rint(times_s * NS_PER_S).astype(np.int64), np.empty((5, len(points_m)))
+    times_ns, scales = np.rint(times_s * NS_PER_S).astype(np.int64), np.empty((4, len(points_m)))
     for part in in_batches(len(points_m)):
-        scales[:, part] = _scales(propagation, fades, np.array([source_m]), points_m[part], times_ns[part])
-    path_dbm, wall_db, mean_dbm, fading_db, probability = scales
+        scales[:, part] = _scales_db(
+            channel.propagation, np.array([source_m]), points_m[part], times_ns[part]
+        )
+    loss_db, wall_db, gain_db, fading_db = scales
+    path_dbm, mean_dbm = channel.tx_power_dbm - loss_db, channel.tx_power_dbm + gain_db
     table = pd.DataFrame(
         {"walked_m": walked_m, "time_s": times_s}
         | dict(zip(("x_m", "y_m", "z_m"), points_m.T, strict=True))
@@ -66,8 +70,8 @@ def power_along(
             "mean_power_dbm": mean_dbm,
             "fading_db": fading_db,
             "power_dbm": mean_dbm + fading_db,
-            "probability": probability,
-            "up": mean_dbm + fading_db >= propagation.sensitivity_dbm,
+            "probability": channel.probability_at(mean_dbm),
+            "up": mean_dbm + fading_db >= channel.sensitivity_dbm,
         }
     )
     table.attrs["length_m"] = float(length_m)  # the last sample may fall short of it
@@ -75,17 +79,12 @@ def power_along(
 
 
 @kernel
-def _scales(
-    channel: Propagation, fades: FadeProcess, source_m: Floats, points_m: Floats, times_ns: Ints
-) -> Floats:
-    scales, a = np.empty((5, len(points_m))), point(source_m, 0)
+def _scales_db(channel: Propagation, source_m: Floats, points_m: Floats, times_ns: Ints) -> Floats:
+    scales, a = np.empty((4, len(points_m))), point(source_m, 0)
     for sample in range(len(points_m)):
         b = point(points_m, sample)
-        mean_dbm = channel.mean_power_dbm(a, b)
-        gain = channel.fading.power_gain(fades.fade_draw(0, 1, times_ns[sample], a, b))
-        scales[0, sample] = channel.tx_power_dbm - channel.path_loss.loss_db(a, b)
-        scales[1, sample] = channel.wall_loss_db * channel.plan.walls_between(a[0], a[1], b[0], b[1])
-        scales[2, sample] = mean_dbm
-        scales[3, sample] = 10 * math.log10(gain)
-        scales[4, sample] = logistic(channel.fading.log_odds_up(mean_dbm - channel.sensitivity_dbm))
+        scales[0, sample] = channel.path_loss.loss_db(a, b)
+        scales[1, sample] = channel.walls_db(a, b)
+        scales[2, sample] = channel.mean_gain_db(a, b)
+        scales[3, sample] = 10 * math.log10(channel.fade(0.5, 0, 1, times_ns[sample], a, b))
     return scales

@@ -4,24 +4,22 @@ import warnings
 from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
 from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.fading import FadingSettings
 from netsim.channel.fading.base import NO_FADING
+from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.fitted.conditioning import conditioned
 from netsim.channel.fitted.file import FittedChannel, FittedFile
 from netsim.channel.path_loss import PathLossSettings
-from netsim.channel.path_loss.base import PathLoss
-from netsim.channel.propagation import Propagation
-from netsim.channel.radio import RadioSettings
-from netsim.channel.shadowing import NO_SHADOWING, ShadowingSettings
+from netsim.channel.propagation import Propagation, make_propagation
+from netsim.channel.shadowing import ShadowingSettings
 from netsim.core.errors import InputError, ModelWarning, required
 from netsim.core.settings import Seed, Settings, setting
 from netsim.core.streams import stream_key
-from netsim.world.floor_plan import FloorPlan, open_rectangle
+from netsim.world.floor_plan import FloorPlan
 
-_OPEN = open_rectangle(0, 0)
 _FITTED_KEYS = ("path_loss", "shadowing", "fading")
 # Below, a meter is in the near field and waves follow the ground. Above is light.
 _LOWEST_HZ, _HIGHEST_HZ = 20e6, 1e12
@@ -87,18 +85,17 @@ class ChannelSettings(Settings):
 
     def build(
         self,
-        radio: RadioSettings,
+        carrier: Carrier,
         plan: FloorPlan | None,
         seed: int,
         replication: int,
         heights_m: Iterable[float] = (),
+        fades: FadeProcess | None = None,
     ) -> Propagation:
         """The world of one replication."""
         assert self.path_loss is not None
-        _check_frequency(radio.frequency_hz)
+        _check_frequency(carrier.frequency_hz)
         self._check_walls(plan)
-        if self._fit and radio.tx_power_dbm:
-            self._fit.require_tx_power("radio.tx_power_dbm: setting it")
         if self._fit and not self._fit.knows_tx_power:
             text = "channel.fitted has no --tx-power-dbm, so radios send at the power of the measurements"
             warnings.warn(text, ModelWarning, stacklevel=1)
@@ -108,22 +105,15 @@ class ChannelSettings(Settings):
             loss = self._fit.path_loss.build_fitted(self._fit.knows_tx_power)
         else:
             model = self.path_loss.among(heights_m)
-            loss = model.build(radio, stream_key(seed, replication, "path loss"))
+            loss = model.build(carrier, stream_key(seed, replication, "path loss"))
         if self.shadowing:
             shadowing = self.shadowing.build(stream_key(seed, replication, "shadowing"))
         else:
             shadowing = self.path_loss.own_shadowing(loss)
         if self._fit and self._fit.radios:
             shadowing = conditioned(shadowing, self._fit, stream_key(seed, replication, "measured fading"))
-        return Propagation(
-            tx_power_dbm=radio.tx_power_dbm,
-            sensitivity_dbm=radio.sensitivity_dbm,
-            path_loss=loss,
-            wall_loss_db=self.wall_loss_db or 0.0,
-            plan=plan or _OPEN,
-            shadowing=shadowing,
-            fading=self.fading.build() if self.fading else NO_FADING,
-        )
+        fading = self.fading.build() if self.fading else NO_FADING
+        return make_propagation(loss, fading, shadowing, plan, self.wall_loss_db or 0.0, fades)
 
     def _check_walls(self, plan: FloorPlan | None) -> None:
         if plan is None or not plan.free.size:
@@ -145,7 +135,3 @@ def _check_frequency(frequency_hz: float | None) -> None:
     raise InputError(
         f"radio.frequency_hz: {frequency_hz:g} Hz is outside the channel models' 20 MHz to 1 THz; {mend}"
     )
-
-
-# Fills the place of a channel in a model that never reads it, so that the compiled type stays the same.
-NO_CHANNEL = Propagation(0.0, 0.0, PathLoss(0, np.zeros(0)), 0.0, _OPEN, NO_SHADOWING, NO_FADING)

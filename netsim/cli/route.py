@@ -55,7 +55,7 @@ def route(
         from netsim.plots.route import route_power as draw
 
         figure = Figure(figsize=(10, 4.8), dpi=120, layout="constrained")
-        draw(table, figure.subplots(), loaded.radio.sensitivity_dbm)
+        draw(table, figure.subplots(), loaded.phy(loaded.radio).radio.sensitivity_dbm)
         with replacing(out / _TABLE, overwrite) as draft:
             table.to_csv(draft, index=False)
         remark(f"Table: {out / _TABLE}")

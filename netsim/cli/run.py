@@ -23,15 +23,19 @@ def run(
     from netsim.results.folder import PICTURE
     from netsim.scenario.usage import report_keys
     from netsim.simulation.api import chosen_replication, logged_events, make_plan
-    from netsim.simulation.base import UserCode
+    from netsim.simulation.component import UserCode
+    from netsim.simulation.keys import use_in_run
+    from netsim.simulation.simulation import Simulation
 
     loaded = open_scenario(scenario, sets, seed)
     with working("Simulating") as progress:
         plan = make_plan(loaded, UserCode(), engine)
-        report_keys([plan.key_use()])
+        report_keys([use_in_run(plan)])
         # Without a folder, no one could read the log.
         events = logged_events(loaded) if out else "none"
-        result = plan.start(chosen_replication(loaded, replication), events, out, overwrite).finish(progress)
+        result = Simulation(plan, chosen_replication(loaded, replication), events, out, overwrite).finish(
+            progress
+        )
     show_summary(result.summary, as_json)
     if out:
         from netsim.plots import overview

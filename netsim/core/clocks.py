@@ -1,4 +1,4 @@
-"""Poisson clocks, and the agenda that finds which of many is due first."""
+"""Poisson clocks."""
 
 from typing import NamedTuple
 
@@ -42,35 +42,3 @@ def start_clocks(key: int, rates_hz: Floats) -> Clocks:
         clocks.mean_gap_ns[agent] = NS_PER_S / rates_hz[agent]
         clocks.wind(agent)
     return clocks
-
-
-@rules
-class Agenda(NamedTuple):
-    """A tournament tree over due times: node 1 holds the earliest, and the lowest index wins a tie."""
-
-    due_ns: Ints
-    owner: Ints
-
-    def reschedule(self, index: int, due_ns: int) -> None:
-        node = len(self.due_ns) // 2 + index
-        self.due_ns[node] = due_ns
-        while node > 1:
-            rival_ns, rival = self.due_ns[node ^ 1], self.owner[node ^ 1]
-            # Arithmetic in place of a branch, which would be mispredicted half the time.
-            loses = (rival_ns - due_ns - (node & 1)) >> 63
-            index += (rival - index) & loses
-            due_ns += (rival_ns - due_ns) & loses
-            node >>= 1
-            self.due_ns[node], self.owner[node] = due_ns, index
-
-
-@kernel
-def make_agenda(due_ns: Ints) -> Agenda:
-    leaves = 1
-    while leaves < len(due_ns):
-        leaves *= 2
-    agenda = Agenda(np.full(2 * leaves, NEVER_NS), np.zeros(2 * leaves, np.int64))
-    for index in range(len(due_ns)):
-        agenda.owner[leaves + index] = index
-        agenda.reschedule(index, due_ns[index])
-    return agenda

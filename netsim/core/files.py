@@ -145,6 +145,9 @@ def input_files(value: Any, key: str = "") -> Iterator[tuple[str, InputFile]]:
     """Every file named in a table or below it, with its dotted key."""
     if isinstance(value, InputFile):
         yield key, value
+    elif isinstance(value, dict):
+        for name, child in value.items():
+            yield from input_files(child, f"{key}.{name}")
     elif isinstance(value, BaseModel | list):
         for name, child in value if isinstance(value, BaseModel) else enumerate(value):
             if isinstance(child, InputFile | BaseModel) or isinstance(value, BaseModel):

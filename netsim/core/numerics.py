@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.arrays import Floats, Ints
+from netsim.core.arrays import Floats, Ints, Point
 from netsim.core.jit import rule
 
 NEPERS_PER_DB = math.log(10) / 10
@@ -65,3 +65,9 @@ def shares(parts: Any, wholes: Any) -> Floats:
     return np.asarray(
         np.divide(parts, wholes, out=np.full(np.shape(parts), np.nan), where=np.greater(wholes, 0))
     )
+
+
+@rule
+def point(positions_m: Floats, index: int) -> Point:
+    """Row `index` of a (count, 3) array."""
+    return positions_m[index, 0], positions_m[index, 1], positions_m[index, 2]

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -58,7 +58,15 @@ class GameContext:
     agents: AgentSettings
     plan: FloorPlan | None
     cell_m: float
-    channel: Callable[[], Propagation | None] = lambda: None  # that of the scenario's own replication
+
+
+class Uplinks(NamedTuple):
+    """The players' links to the base stations, in one replication's world."""
+
+    channel: Propagation
+    budgets_db: Floats  # [player, base]: the greatest loss at which the link is up
+    heights_m: Floats  # by player
+    bases_m: Floats  # (bases, 3)
 
 
 class GameModel(ABC):
@@ -84,8 +92,8 @@ class GameModel(ABC):
     def action_label(self, agent: int, action: int) -> Any:
         """The inverse of `action_number`."""
 
-    def in_world(self, channel: Callable[[], Propagation | None]) -> Self:
-        """The game with another replication's channel. Its actions and moves stay the same."""
+    def in_world(self, uplinks: Callable[[], Uplinks]) -> Self:
+        """The game in one replication's world. Its actions and moves stay the same."""
         return self
 
     def entry(self, compiled: _F) -> _F:

@@ -41,7 +41,7 @@ class CellGameModel(GameModel):
             move_starts=np.append(0, np.cumsum(exits)).astype(np.int32),
             move_targets=action_of_cell[neighbors[neighbors >= 0]],
             positions_m=np.column_stack(
-                [grid.centers_m(self.cells), np.full(len(self.cells), _height_m(context))]
+                [grid.centers_m(self.cells), np.full(len(self.cells), agents.height_m)]
             ),
         )
 
@@ -51,11 +51,8 @@ class CellGameModel(GameModel):
         return (uniforms(key, self.agent_count) * len(self.cells)).astype(np.int64)
 
     def action_number(self, agent: int, action: Any) -> int:
-        """From a position in meters."""
-        height_m = self.space.positions_m[0, 2]
-        position_m = as_point(action, "position", height_m)
-        if position_m[2] != height_m:
-            raise InputError(f"position: robots on a grid keep their height of {height_m:g} m; give x and y")
+        """From a position in meters. A cell has no height."""
+        position_m = as_point(action, "position")
         cell = self._free_cells(position_m[None], "position")[0]
         number = min(int(np.searchsorted(self.cells, cell)), len(self.cells) - 1)
         if self.cells[number] != cell:
@@ -73,10 +70,3 @@ class CellGameModel(GameModel):
                 f"{key}: number {index} is in a cell centered on a wall; move it, or lower world.cell_m"
             )
         return cells
-
-
-def _height_m(context: GameContext) -> float:
-    heights_m = set(with_heights(context.agents.positions_m or [[0, 0]], context.agents.height_m)[:, 2])
-    if len(heights_m) > 1:
-        raise InputError("agents.positions_m: robots on a grid share one height")
-    return float(heights_m.pop())

@@ -4,28 +4,29 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
-from netsim.core.arrays import Bools, Floats, Ints
+from netsim.core.arrays import Bools, Ints
 from netsim.core.batches import Batches
-from netsim.core.clocks import Agenda, make_agenda
 from netsim.core.environment import FIRST_AGENT, Environment, Process
+from netsim.core.event_queue import EventQueue, make_event_queue
 from netsim.core.events import BUFFER_ROWS, EventLog
 from netsim.core.jit import Box, bind, boxed, kernel, prefetch, rule
 from netsim.learning.links import Links
 from netsim.learning.revision import Team, revise
+from netsim.mobility.positions import Mobility
 
 _CACHED_AGENTS = 500
 
 
 def start_compiled(env: Environment, team: Team, log: EventLog, end_ns: int) -> None:
     """One process runs every tick that is due before the next outside event."""
-    box, agenda, batches = boxed(team), make_agenda(team.clocks.due_ns), Batches()
+    box, events, batches = boxed(team), make_event_queue(team.clocks.due_ns), Batches()
 
     def drive() -> Process:
-        while (due_ns := int(agenda.due_ns[1])) < end_ns:
+        while (due_ns := int(events.due_ns[1])) < end_ns:
             yield env.at(due_ns, FIRST_AGENT)
             log.flush()
             until_ns = min(max(env.next_event_ns(), due_ns + 1), end_ns)
-            batches.run(functools.partial(_run_ticks, box, agenda, until_ns))
+            batches.run(functools.partial(_run_ticks, box, events, until_ns))
 
     env.process(drive())
 
@@ -55,7 +56,7 @@ def start_simpy(env: Environment, team: Team, log: EventLog, end_ns: int, compil
 
 
 @kernel
-def _run_ticks(box: Box[Team], agenda: Agenda, until_ns: int, most: int) -> bool:
+def _run_ticks(box: Box[Team], events: EventQueue, until_ns: int, most: int) -> bool:
     """Returns whether more ticks are due, and the log has room for them."""
     team = box.value
     if team.revisions.enabled:
@@ -63,16 +64,16 @@ def _run_ticks(box: Box[Team], agenda: Agenda, until_ns: int, most: int) -> bool
     # A large team outgrows the processor's cache, so its rows are fetched ahead of their use.
     large = len(team.actions) > _CACHED_AGENTS
     for _ in range(most):
-        if agenda.due_ns[1] >= until_ns:
+        if events.due_ns[1] >= until_ns:
             break
-        agent, now_ns = agenda.owner[1], agenda.due_ns[1]
+        agent, now_ns = events.owner[1], events.due_ns[1]
         if large:
             _prefetch_trials(team, agent)
-        agenda.reschedule(agent, team.clocks.wind(agent))
+        events.reschedule(agent, team.clocks.wind(agent))
         if large:
-            _prefetch_agent(team, agenda.owner[1])
+            _prefetch_agent(team, events.owner[1])
         revise(team, agent, now_ns)
-    return bool(agenda.due_ns[1] < until_ns) and team.revisions.has_room(1)
+    return bool(events.due_ns[1] < until_ns) and team.revisions.has_room(1)
 
 
 @rule
@@ -82,7 +83,7 @@ def _prefetch_agent(team: Team, agent: int) -> None:
     prefetch(team.clocks.ticks, agent)
     prefetch(team.clocks.due_ns, agent)
     prefetch(team.clocks.mean_gap_ns, agent)
-    prefetch(team.positions_m, agent)
+    prefetch(team.mobility.positions_m, agent)
     team.game.prefetch(action)
     prefetch(space.move_starts, row)
     # A guess at where its moves are listed, since looking that up would wait for the memory.
@@ -117,15 +118,21 @@ class _BoundLinks:
     """Keeps the links compiled while the rest of a revision runs in Python."""
 
     def __init__(self, team: Team) -> None:
-        self._draw = bind(_draw_links, (team.links, team.positions_m, team.on), 0, 0.0, 0, team.relevant, 0)
+        self._draw = bind(_draw_links, (team.links, team.mobility, team.on), 0, 0.0, 0, 0, team.relevant, 0)
 
-    def draw_links(self, key: int, temperature: float, _positions: Any, _on: Any, *who: Any) -> int:
-        return self._draw(key, temperature, *who)
+    def draw_links(self, _mobility: Mobility, _on: Bools, *arguments: Any) -> int:
+        return self._draw(*arguments)
 
 
 @kernel
 def _draw_links(
-    box: Box[tuple[Links, Floats, Bools]], key: int, temperature: float, agent: int, others: Ints, count: int
+    box: Box[tuple[Links, Mobility, Bools]],
+    key: int,
+    temperature: float,
+    now_ns: int,
+    agent: int,
+    others: Ints,
+    count: int,
 ) -> int:
-    links, positions_m, on = box.value
-    return links.draw_links(key, temperature, positions_m, on, agent, others, count)
+    links, mobility, on = box.value
+    return links.draw_links(mobility, on, key, temperature, now_ns, agent, others, count)

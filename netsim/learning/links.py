@@ -8,15 +8,14 @@ import numpy as np
 from pydantic import Field
 
 from netsim.channel.link_function import squared_distance_m2
-from netsim.channel.propagation import Propagation, point
-from netsim.channel.settings import NO_CHANNEL
-from netsim.core.arrays import Bools, Floats, Ints
-from netsim.core.errors import required
+from netsim.channel.propagation import NO_CHANNEL, Propagation
+from netsim.core.arrays import Bools, Floats, Ints, Point
 from netsim.core.jit import kernel, rules
-from netsim.core.numerics import logistic
+from netsim.core.numerics import logistic, point
 from netsim.core.settings import Duration, Probability, Settings, setting
 from netsim.core.streams import uniform
 from netsim.learning.choice import switch_log_odds
+from netsim.mobility.positions import Mobility
 
 FIXED, BY_TEMPERATURE, BY_DISTANCE, BY_CHANNEL = range(4)
 
@@ -28,33 +27,42 @@ class Links(NamedTuple):
     law: int
     parameter: float  # log-odds, m, or radius
     channel: Propagation = NO_CHANNEL
+    tx_power_dbm: Floats = np.zeros(0)  # by agent
+    sensitivity_dbm: Floats = np.zeros(0)
 
-    def log_odds_between(self, positions_m: Floats, agent: int, other: int, temperature: float) -> float:
+    def log_odds_between(self, agent: int, other: int, a: Point, b: Point, temperature: float) -> float:
+        """That the agent, at a, hears the other, at b."""
         if self.law == FIXED:
             return self.parameter
         if self.law == BY_TEMPERATURE:
             return switch_log_odds(self.parameter, temperature)
-        a, b = point(positions_m, agent), point(positions_m, other)
         if self.law == BY_CHANNEL:
-            return self.channel.link_log_odds(a, b)
+            power_dbm = self.tx_power_dbm[other] + self.channel.mean_gain_db(a, b)
+            return self.channel.fading.log_odds_up(power_dbm - self.sensitivity_dbm[agent])
         return math.inf if squared_distance_m2(a, b) <= self.parameter**2 * (1 + 1e-9) else -math.inf
 
     def draw_links(
         self,
+        mobility: Mobility,
+        on: Bools,
         key: int,
         temperature: float,
-        positions_m: Floats,
-        on: Bools,
+        now_ns: int,
         agent: int,
         others: Ints,
         count: int,
     ) -> int:
-        """Draw the link to each of `others[:count]`. Those heard move to the front; return their number."""
-        heard = 0
+        """Draw the link from each of `others[:count]`. Those heard move to the front; return their number."""
+        heard, has_ends = 0, self.law >= BY_DISTANCE
+        a = b = mobility.position_at(agent, now_ns) if has_ends else (0.0, 0.0, 0.0)
         for place in range(count):
             other = others[place]
-            chance = logistic(self.log_odds_between(positions_m, agent, other, temperature))
-            up = on[other] & (uniform(key, other) < chance)
+            if has_ends:
+                b = mobility.position_at(other, now_ns)
+            chance = logistic(self.log_odds_between(agent, other, a, b, temperature))
+            up = on[other] & (
+                self.channel.fade_draw(uniform(key, other), other, agent, now_ns, b, a) < chance
+            )
             swap = heard if up else place
             others[place] = others[swap]
             others[swap] = other
@@ -63,10 +71,12 @@ class Links(NamedTuple):
 
 
 @kernel
-def log_odds_of_pairs(links: Links, positions_m: Floats, pairs: Ints, temperature: float) -> Floats:
+def log_odds_of_pairs(links: Links, pairs: Ints, ends_m: Floats, temperature: float) -> Floats:
+    """`pairs` are (links, 2), the listener first, and `ends_m` their (links, 2, 3) positions."""
     log_odds = np.empty(len(pairs))
     for pair in range(len(pairs)):
-        log_odds[pair] = links.log_odds_between(positions_m, pairs[pair, 0], pairs[pair, 1], temperature)
+        a, b = point(ends_m[pair], 0), point(ends_m[pair], 1)
+        log_odds[pair] = links.log_odds_between(pairs[pair, 0], pairs[pair, 1], a, b, temperature)
     return log_odds
 
 
@@ -78,7 +88,8 @@ class LinkModel(Settings):
         return False
 
     @abstractmethod
-    def build(self, channel: Propagation | None) -> Links: ...
+    def build(self) -> Links:
+        """Those BY_CHANNEL are yet to be given it."""
 
 
 class PerfectLinks(LinkModel):
@@ -90,7 +101,7 @@ class PerfectLinks(LinkModel):
     def lossless(self) -> bool:
         return True
 
-    def build(self, channel: Propagation | None) -> Links:
+    def build(self) -> Links:
         return Links(FIXED, math.inf)
 
 
@@ -104,7 +115,7 @@ class ConstantLinks(LinkModel):
     def lossless(self) -> bool:
         return self.probability == 1
 
-    def build(self, channel: Propagation | None) -> Links:
+    def build(self) -> Links:
         from scipy.special import logit
 
         return Links(FIXED, float(logit(self.probability)))
@@ -116,7 +127,7 @@ class TemperatureLinks(LinkModel):
     model: Literal["temperature"]
     m: float = setting(..., "The resistance of a link's failure.", ge=0)
 
-    def build(self, channel: Propagation | None) -> Links:
+    def build(self) -> Links:
         return Links(BY_TEMPERATURE, self.m)
 
 
@@ -127,20 +138,18 @@ class DiskLinks(LinkModel):
     model: Literal["disk"]
     radius_m: float = setting(..., "Inclusive.", ge=0, le=1e12)
 
-    def build(self, channel: Propagation | None) -> Links:
+    def build(self) -> Links:
         return Links(BY_DISTANCE, self.radius_m)
 
 
 class ChannelLinks(LinkModel):
-    """A link is up when its power, with a fresh fade, reaches noise plus threshold."""
+    """A link is up when its power, with its fade, reaches noise plus threshold."""
 
     needs_positions = True
     model: Literal["channel"]
 
-    def build(self, channel: Propagation | None) -> Links:
-        return Links(
-            BY_CHANNEL, 0.0, required(channel, "channel", 'links.model = "channel" needs a [channel]')
-        )
+    def build(self) -> Links:
+        return Links(BY_CHANNEL, 0.0)
 
 
 class PacketLinks(LinkModel):
@@ -149,9 +158,9 @@ class PacketLinks(LinkModel):
     model: Literal["packets"]
     max_age_s: Duration = setting(1.0, "How long after its arrival a frame still counts.")
 
-    def build(self, channel: Propagation | None) -> Links:
-        """The links that a lone frame would meet. Revisions do not draw them."""
-        return Links(BY_CHANNEL, 0.0, channel) if channel else Links(FIXED, math.inf)
+    def build(self) -> Links:
+        """Revisions do not draw these."""
+        return Links(FIXED, math.inf)
 
 
 LinkSettings = Annotated[

@@ -16,6 +16,7 @@ from netsim.learning.choice import switch_log_odds, trial_options
 from netsim.learning.cooling import Cooling
 from netsim.learning.links import Links
 from netsim.learning.tally import TeamTally
+from netsim.mobility.positions import Mobility
 
 REVISION_ROW = event_row(
     old_action="i4",
@@ -42,8 +43,10 @@ class Team(NamedTuple):
     key: int
     clocks: Clocks
     actions: Ints
-    positions_m: Floats
+    mobility: Mobility
+    placed_axes: int  # of a position that an action sets: none, x and y, or also the height
     on: Bools
+    groups: Int32s  # by agent
     remembers: bool  # whether the unheard are taken to be where they were last heard
     memory: Int32s  # [agent, other]: the action last heard; empty unless it remembers or hears packets
     heard_ns: Ints  # [agent, other]: when a frame last came; empty unless it hears packets
@@ -79,7 +82,7 @@ def revise(team: Team, agent: int, now_ns: int) -> None:
         heard = known = _heard_lately(team, agent, now_ns, candidates)
     else:
         heard = known = team.links.draw_links(
-            branch(key, _LINKS), temperature, team.positions_m, team.on, agent, others, candidates
+            team.mobility, team.on, branch(key, _LINKS), temperature, now_ns, agent, others, candidates
         )
     beliefs = actions
     if recalls:
@@ -100,7 +103,7 @@ def revise(team: Team, agent: int, now_ns: int) -> None:
         put(team, agent, trial)
         potential = game.potential_after(actions, potential, true_gain)
         team.tally.set_potential(now_ns, potential)
-    team.tally.count_revision(now_ns, switched, heard, relevant - heard)
+    team.tally.count_revision(now_ns, team.groups[agent], switched, heard, relevant - heard)
 
     if team.revisions.enabled:
         row = team.revisions.rows[team.revisions.claim()]
@@ -115,9 +118,10 @@ def put(team: Team, agent: int, action: int) -> None:
     """Place an agent that is not in play."""
     team.actions[agent] = action
     team.game.place(agent, action)
-    if len(team.space.positions_m):
-        for axis in range(3):
-            team.positions_m[agent, axis] = team.space.positions_m[team.space.first_row[agent] + action, axis]
+    for axis in range(team.placed_axes):
+        team.mobility.positions_m[agent, axis] = team.space.positions_m[
+            team.space.first_row[agent] + action, axis
+        ]
 
 
 @rule

@@ -8,20 +8,19 @@ import numpy as np
 from netsim.core.arrays import Floats, Ints, Records
 from netsim.core.environment import NEVER_NS
 from netsim.core.jit import rules
-from netsim.core.numerics import ratio
+from netsim.core.numerics import ratio, shares
 
 _TOTALS = np.dtype(
     [(name, "f8") for name in ("potential", "potential_ns")]
-    + [
-        (name, "i8")
-        for name in ("since_ns", "maximizer_ns", "samples", "revisions", "switches", "heard", "missed")
-    ]
+    + [(name, "i8") for name in ("since_ns", "maximizer_ns", "samples")]
 )
+_REVISIONS, _SWITCHES, _HEARD, _MISSED = range(4)
 
 
 @rules
 class TeamTally(NamedTuple):
     totals: Records  # one record
+    by_group: Ints  # [group, count]
     warmup_ns: int
     least_maximum: float
     sample_times_ns: Ints  # ends with NEVER_NS
@@ -39,25 +38,31 @@ class TeamTally(NamedTuple):
             totals["samples"] += 1
         totals["potential"], totals["since_ns"] = potential, time_ns
 
-    def count_revision(self, time_ns: int, switched: bool, heard: int, missed: int) -> None:
+    def count_revision(self, time_ns: int, group: int, switched: bool, heard: int, missed: int) -> None:
         if time_ns >= self.warmup_ns:
-            totals = self.totals[0]
-            totals["revisions"] += 1
-            totals["switches"] += switched
-            totals["heard"] += heard
-            totals["missed"] += missed
+            counts = self.by_group
+            counts[group, _REVISIONS] += 1
+            counts[group, _SWITCHES] += switched
+            counts[group, _HEARD] += heard
+            counts[group, _MISSED] += missed
 
 
-def new_tally(warmup_ns: int, least_maximum: float, sample_times_ns: Ints) -> TeamTally:
-    times_ns = np.concatenate([sample_times_ns, [NEVER_NS]])
-    return TeamTally(np.zeros(1, _TOTALS), warmup_ns, least_maximum, times_ns, np.empty(len(sample_times_ns)))
+def new_tally(groups: int, warmup_ns: int, least_maximum: float, sample_times_ns: Ints) -> TeamTally:
+    times_ns, by_group = np.concatenate([sample_times_ns, [NEVER_NS]]), np.zeros((groups, 4), np.int64)
+    return TeamTally(
+        np.zeros(1, _TOTALS), by_group, warmup_ns, least_maximum, times_ns, np.empty(len(sample_times_ns))
+    )
+
+
+def counts_by_group(tally: TeamTally) -> dict[str, Any]:
+    revisions, switches, heard, missed = tally.by_group.T.copy()
+    return {"revisions": revisions, "switches": switches, "heard_fraction": shares(heard, heard + missed)}
 
 
 def summarize(tally: TeamTally, now_ns: int) -> dict[str, Any]:
     """So far. It changes nothing, so looking at a run does not alter its result."""
-    potential, potential_ns, since_ns, maximizer_ns, _, revisions, switches, heard, missed = (
-        tally.totals.item()
-    )
+    potential, potential_ns, since_ns, maximizer_ns, _ = tally.totals.item()
+    revisions, switches, heard, missed = map(sum, zip(*tally.by_group.tolist(), strict=True))
     held_ns = max(now_ns - max(since_ns, tally.warmup_ns), 0)
     span_ns = now_ns - tally.warmup_ns
     summary = {

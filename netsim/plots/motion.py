@@ -6,7 +6,7 @@ from matplotlib.ticker import MaxNLocator
 from netsim.plots.style import BLUE, ORANGE, PALETTE, axes, label
 from netsim.plots.world import draw_plan
 from netsim.results.run import Run
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 
 
 def tracks(run: Run, ax: Axes | None = None) -> Axes:

@@ -12,7 +12,7 @@ from netsim.plots.style import GRAY, RED, axes, marker_area
 from netsim.plots.world import draw_plan
 from netsim.results.run import Run
 from netsim.results.tracks import Tracks, sample_tracks
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 
 _MAX_FRAMES, _MAX_AGENTS = 2000, 10_000
 

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from netsim.access.packets.ledger import OUTCOMES
 from netsim.core.errors import InputError
+from netsim.layers.records import OUTCOMES
 from netsim.plots.style import BLUE, GRAY, GREEN, RED, axes, label
 from netsim.results.run import Run
 

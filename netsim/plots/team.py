@@ -9,7 +9,7 @@ from netsim.plots.motion import draw_base
 from netsim.plots.style import BLUE, GRAY, RED, SKY, axes, label, marker_area
 from netsim.plots.world import draw_mask, draw_plan
 from netsim.results.run import Run
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 from netsim.world.grid import Grid
 
 _FAINTEST_LINK = 0.05

@@ -10,7 +10,7 @@ from matplotlib.transforms import Affine2D
 from netsim.core.arrays import Bools
 from netsim.plots.style import axes
 from netsim.scenario import ScenarioSource, load_scenario
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 from netsim.world.floor_plan import FloorPlan, corners_m
 
 

@@ -37,7 +37,6 @@ class InMemory(Output):
         self.sink = MemoryStore()
 
     def complete(self, snapshot: Callable[[MemoryStore], Run]) -> Run:
-        self.sink.project = None
         return snapshot(self.sink)
 
 

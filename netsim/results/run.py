@@ -17,13 +17,15 @@ from netsim.core.text import as_json_values, html_table
 from netsim.core.withholding import explain_withheld
 from netsim.results.folder import Draft, PathLike, read_record, result_folder
 from netsim.results.inputs import Inputs, read_inputs
-from netsim.results.stores import MAX_EVENTS_IN_MEMORY, EventStore, Names, ParquetSink, ParquetStore, selected
+from netsim.results.stores import EventStore, Names, ParquetSink, ParquetStore, selected
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.loading import MANIFEST
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+
+MAX_EVENTS_IN_MEMORY = 50_000_000  # of one table that is read
 
 
 class RunRecord(BaseModel, defer_build=True):

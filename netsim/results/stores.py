@@ -1,9 +1,15 @@
 """Where a run's events are kept: in memory, or streamed to Parquet files."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import IO, TYPE_CHECKING, Any, Protocol
+
+import numpy as np
 
 from netsim.core.arrays import Records
 from netsim.core.errors import InputError
@@ -12,18 +18,9 @@ from netsim.core.events import EventKind
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MAX_EVENTS_IN_MEMORY = 50_000_000
-_FEWEST_TO_PROJECT = 500_000
-_TRUSTED_SHARE = 0.97  # of the events projected, so that chance refuses no run that would fit
+MOST_BYTES_IN_MEMORY = 512 * 2**20  # of a log that no folder was named for
+_LEAST_FREE_BYTES = 2**29  # left on the disk for other programs
 Names = list[str] | None
-
-
-def check_fits_in_memory(events: float) -> None:
-    if events > MAX_EVENTS_IN_MEMORY:
-        raise InputError(
-            f"log.events: about {events:.3g} events, past the limit of {MAX_EVENTS_IN_MEMORY:,} in memory; "
-            'stream them to disk with out=DIR, or set log.events to fewer kinds or "none"'
-        )
 
 
 def selected(table: "pa.Table", where: Any, columns: Names) -> "pa.Table":
@@ -41,24 +38,45 @@ class EventStore(Protocol):
 
 
 class MemoryStore:
+    """A long log spills to a temporary file, which has no name and goes when this does."""
+
     def __init__(self) -> None:
         self.counts: dict[str, int] = {}
-        self.project: Callable[[Mapping[str, int]], Mapping[str, float]] | None = None  # counts at the end
-        self._chunks: dict[str, list[tuple[EventKind, Records]]] = {}
+        self._chunks: dict[
+            str, list[tuple[EventKind, Records | slice]]
+        ] = {}  # the rows, or their bytes in the file
+        self._bytes_in_memory = 0
+        self._file: IO[bytes] | None = None
 
     def write(self, kind: EventKind, rows: Records) -> None:
         self.counts[kind.name] = self.counts.get(kind.name, 0) + len(rows)
-        total = sum(self.counts.values())
-        check_fits_in_memory(total)
-        if self.project and total >= _FEWEST_TO_PROJECT:
-            more = sum(final - self.counts[name] for name, final in self.project(self.counts).items())
-            check_fits_in_memory(total + _TRUSTED_SHARE * more)
-        # As bytes, since NumPy copies records field by field.
-        self._chunks.setdefault(kind.name, []).append((kind, rows.view("u1").copy().view(rows.dtype)))
+        if self._bytes_in_memory + rows.nbytes <= MOST_BYTES_IN_MEMORY:
+            self._bytes_in_memory += rows.nbytes
+            # As bytes, since NumPy copies records field by field.
+            chunk: Records | slice = rows.view("u1").copy().view(rows.dtype)
+        else:
+            chunk = self._spill(rows)
+        self._chunks.setdefault(kind.name, []).append((kind, chunk))
 
     def batches(self, kind: str, where: Any = None, columns: Names = None) -> Iterator["pa.Table"]:
         for event_kind, rows in self._chunks[kind]:
+            if isinstance(rows, slice):
+                assert self._file
+                self._file.seek(rows.start)
+                rows = np.frombuffer(self._file.read(rows.stop - rows.start), event_kind.row)
             yield selected(event_kind.to_arrow(rows), where, columns)
+
+    def _spill(self, rows: Records) -> slice:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(prefix="netsim-log-")  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        if shutil.disk_usage(tempfile.gettempdir()).free < _LEAST_FREE_BYTES:
+            raise InputError(
+                f"log.events: the log has filled the disk of {tempfile.gettempdir()}; "
+                'stream it elsewhere with out=DIR, or set log.events to fewer kinds or "none"'
+            )
+        start = self._file.seek(0, os.SEEK_END)
+        return slice(start, start + self._file.write(rows.view("u1").data))
 
 
 class ParquetSink:

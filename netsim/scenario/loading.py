@@ -15,7 +15,7 @@ from netsim.core.errors import InputError, located, suggest
 from netsim.core.files import check_size, read_text
 from netsim.scenario.bundled import bundled_folder, bundled_scenarios
 from netsim.scenario.messages import explain
-from netsim.scenario.overrides import apply_overrides, plain
+from netsim.scenario.overrides import apply_overrides, lay_groups_over, plain
 from netsim.scenario.schema import Scenario
 
 MANIFEST = "manifest.json"
@@ -55,10 +55,13 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         raise InputError(f"a scenario is a path, a bundled name or a dict, not {type(source).__name__}")
     with located(name):
         apply_overrides(tables, overrides or {})
+        own_keys = lay_groups_over(tables)
         try:
             scenario = Scenario.model_validate(tables, context={"folder": folder})
         except ValidationError as error:
             raise InputError(explain(error, tables)) from None
+    for (group, key), own in own_keys.items():
+        getattr((scenario.groups or {})[group], key).model_fields_set.intersection_update(own)
     scenario._source, scenario._folder, scenario._unsaved_code = name, folder, unsaved_code
     scenario._changed_since_saved = None if changed is None else [*changed, *map(str, overrides or {})]
     scenario._set_keys = source.set_keys if isinstance(source, Scenario) else []

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.errors import InputError
+from netsim.core.errors import InputError, suggest
 from netsim.core.files import InputFile
 from netsim.core.settings import Settings
+from netsim.scenario.groups import OWN_TABLES
 from netsim.scenario.schema import Scenario
 
 TAGS = ("model", "protocol")
+NAMED_TABLES = ("groups", "flows")
 
 
 def plain(value: Any) -> Any:
@@ -34,6 +36,7 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
     for key in sorted(overrides, key=lambda key: (str(key).count("."), not str(key).endswith(TAGS))):
         *path, name = str(key).split(".")
         table = tables
+        _check_named_table(tables, str(key))
         if name.isdecimal() and _set_item(tables, path, int(name), plain(overrides[key])):
             continue
         for depth, step in enumerate(path):
@@ -49,6 +52,28 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
             table.pop(name, None)
         else:  # a misspelt key stays even so, for validation to name
             table[name] = value
+
+
+def _check_named_table(tables: dict[str, Any], key: str) -> None:
+    """A misspelt group or flow would else become a new one."""
+    kind, name, *inner = f"{key}..".split(".")
+    known = tables.get(kind)
+    if kind in NAMED_TABLES and inner[0] and isinstance(known, dict) and name not in known:
+        raise InputError(
+            f"{key}: there is no {kind}.{name}; {suggest(name, known)} To add one, give it whole."
+        )
+
+
+def lay_groups_over(tables: dict[str, Any]) -> dict[tuple[str, str], set[str]]:
+    """In place: complete each group's tables from the top level. Returns each one's own keys, by group and table."""
+    own_keys, groups = {}, tables.get("groups")
+    for name, group in groups.items() if isinstance(groups, dict) else ():
+        for key in OWN_TABLES if isinstance(group, dict) else ():
+            if isinstance(own := group.get(key), dict):
+                merged = {key: plain(tables.get(key))}
+                apply_overrides(merged, {f"{key}.{inner}": value for inner, value in own.items()})
+                own_keys[name, key], group[key] = set(own), merged[key] or {}
+    return own_keys
 
 
 def _set_item(value: Any, path: list[str], index: int, item: Any) -> bool:
@@ -75,7 +100,7 @@ def _drop_old_keys(table: dict[str, Any], path: list[str], tag: str, new_name: A
 
 def _tables_at(path: list[str]) -> list[type[Settings]]:
     models: list[type[Settings]] = [Scenario]
-    for step in path:
+    for step in [path[0], *path[2:]] if path and path[0] in NAMED_TABLES else path:
         fields = [model.model_fields[step] for model in models if step in model.model_fields]
         models = [model for field in fields for model in tables_in(field.annotation)]
     return models

@@ -6,12 +6,7 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from netsim.access import AccessSettings
-from netsim.access.changes import Change
-from netsim.access.packets.traffic import SaturatedTraffic, TrafficSettings
-from netsim.access.rational.cheats import CheatSettings, EnforcementSettings
-from netsim.access.rational.payoff import PayoffSettings
-from netsim.channel.radio import RadioSettings
+from netsim.apps.flow import USUAL_FRAME_BYTES, FlowModel, FlowSettings
 from netsim.channel.settings import ChannelSettings
 from netsim.core.errors import InputError
 from netsim.core.events import LogSettings
@@ -20,9 +15,17 @@ from netsim.core.text import toml_document
 from netsim.games import GameSettings
 from netsim.learning.choice import LearningSettings
 from netsim.learning.links import LinkSettings
-from netsim.spectrum import oqpsk
+from netsim.mac import AccessSettings
+from netsim.mac.rational.cheats import CheatSettings, EnforcementSettings
+from netsim.mac.rational.payoff import PayoffSettings
+from netsim.mobility import MotionSettings
+from netsim.phy.base import Phy
+from netsim.phy.oqpsk import Oqpsk
+from netsim.phy.radio import RadioSettings
+from netsim.routing import RoutingSettings
+from netsim.scenario.changes import Change
+from netsim.scenario.groups import ONE_GROUP, OWN_TABLES, GroupSettings, Name
 from netsim.spectrum.settings import SpectrumSettings
-from netsim.world.motion import MotionSettings
 from netsim.world.settings import AgentSettings, WorldSettings
 
 
@@ -36,6 +39,7 @@ class Scenario(Settings):
     log: LogSettings = LogSettings()
     world: WorldSettings | None = None
     agents: AgentSettings = AgentSettings()
+    groups: dict[Name, GroupSettings] | None = None
     motion: MotionSettings | None = None
     radio: RadioSettings = RadioSettings()
     channel: ChannelSettings | None = None
@@ -44,7 +48,9 @@ class Scenario(Settings):
     learning: LearningSettings | None = None
     spectrum: SpectrumSettings | None = None
     access: AccessSettings | None = None
-    traffic: TrafficSettings | None = None
+    routing: RoutingSettings | None = None
+    traffic: FlowSettings | None = None
+    flows: dict[Name, FlowSettings] | None = None
     payoff: PayoffSettings | None = None
     cheats: CheatSettings | None = None
     enforcement: EnforcementSettings | None = None
@@ -76,27 +82,51 @@ class Scenario(Settings):
         """How frames and slots are judged: unless `spectrum.reception` says otherwise, a given channel decides."""
         return (self.spectrum and self.spectrum.reception) or ("sinr" if self.channel else "collision")
 
+    def phy(self, radio: RadioSettings) -> Phy:
+        kind = Oqpsk if self.reception == "oqpsk" else Phy
+        sizes = [flow.frame_bytes(kind.header_bytes) for flow in self.all_flows.values()]
+        return kind(radio, max(sizes, default=USUAL_FRAME_BYTES))
+
     @property
-    def resolved_radio(self) -> RadioSettings:
-        """`radio`, with the defaults that follow from the reception."""
-        if self.reception != "oqpsk":
-            return self.radio
-        frame_bytes = (self.traffic or SaturatedTraffic(model="saturated")).packet_bytes
-        defaults = {
-            "threshold_db": oqpsk.half_delivery_db(frame_bytes),
-            "carrier_sense_dbm": self.radio.noise_dbm + oqpsk.CARRIER_SENSE_DB,
-        }
-        return self.radio.model_copy(update=defaults | self.radio.model_dump(exclude_none=True))
+    def all_groups(self) -> dict[str, GroupSettings]:
+        """By name, with what each takes from the top level. `[agents]` is the first, if it has any agents."""
+        groups = dict(self.groups or {})
+        if not groups or self.agents.count or self.agents.positions_m:
+            if ONE_GROUP in groups:
+                raise InputError(f"groups.{ONE_GROUP}: [agents] is that group already; give it another name")
+            groups = {ONE_GROUP: GroupSettings.model_construct(**vars(self.agents))} | groups
+        for name, group in groups.items():
+            taken = {key: getattr(self, key) for key in OWN_TABLES if getattr(group, key) is None}
+            for key in {"height_m", "clock_rate_hz"} - group.model_fields_set:
+                if not isinstance(value := getattr(self.agents, key), list):
+                    taken[key] = value
+            groups[name] = group.model_copy(update=taken)
+        return groups
+
+    @property
+    def all_flows(self) -> dict[str, FlowModel]:
+        """By name. `[traffic]` is the first."""
+        if self.traffic and "traffic" in (self.flows or {}):
+            raise InputError("flows.traffic: [traffic] is that flow already; give it another name")
+        return ({"traffic": self.traffic} if self.traffic else {}) | dict(self.flows or {})
 
     @property
     def given_positions_m(self) -> list[list[float]]:
-        """Of the agents, their receivers and any base station."""
+        """Of the agents, their receivers and any base station. A group with a height of its own adds one there."""
         spectrum = self.spectrum or SpectrumSettings()
         bases_m = [
             spectrum.base_station_m,
             *(getattr(table, "base_m", None) for table in (self.game, self.motion)),
         ]
-        return [*(self.agents.positions_m or ()), *(spectrum.receivers_m or ()), *filter(None, bases_m)]
+        positions_m = [
+            *(self.agents.positions_m or ()),
+            *(spectrum.receivers_m or ()),
+            *filter(None, bases_m),
+        ]
+        for group in (self.groups or {}).values():
+            height_m = [group.height_m] * ("height_m" in group.model_fields_set)
+            positions_m += [[*position_m, *height_m][:3] for position_m in group.positions_m or [[0, 0]]]
+        return positions_m
 
     @property
     def source(self) -> str:

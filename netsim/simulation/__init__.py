@@ -1,1 +1,1 @@
-"""Parts to a run. To add a kind of run, write its Plan and name it in `api._plan_type`."""
+"""Components to a run: one table of agents, and whichever of a team, a network, slots and link sampling it needs."""

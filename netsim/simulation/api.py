@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from netsim.channel.channel import Channel
+from netsim.channel.fading.clarke import FadeProcess
 from netsim.core.environment import Process
-from netsim.core.errors import InputError, located, required
+from netsim.core.errors import InputError, located
 from netsim.core.events import select_kinds
 from netsim.core.streams import stream_key
 from netsim.games.custom import Game
@@ -16,13 +17,11 @@ from netsim.results.folder import PathLike
 from netsim.results.run import Run
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.usage import report_keys
-from netsim.simulation.base import Plan, Simulation, UserCode, floor_plan_of, propagation_of
-from netsim.simulation.motion import MotionPlan
-from netsim.simulation.packets import PacketPlan, works_in_slots
-from netsim.simulation.shared_spectrum import access_of
-from netsim.simulation.slotted import SlottedPlan
-from netsim.simulation.team import TeamPlan
-from netsim.simulation.team_on_air import TeamOnAirPlan
+from netsim.simulation.channels import floor_plan_of, propagation_of
+from netsim.simulation.component import UserCode
+from netsim.simulation.keys import use_in_run
+from netsim.simulation.plan import Plan
+from netsim.simulation.simulation import Simulation
 
 
 def start(
@@ -39,8 +38,10 @@ def start(
     """A simulation at time 0, to advance in steps and inspect. It takes what `run` takes."""
     scenario = load_scenario(scenario)
     plan = make_plan(scenario, UserCode(game, protocol, processes), engine)
-    report_keys([plan.key_use()])
-    return plan.start(chosen_replication(scenario, replication), logged_events(scenario), out, overwrite)
+    report_keys([use_in_run(plan)])
+    return Simulation(
+        plan, chosen_replication(scenario, replication), logged_events(scenario), out, overwrite
+    )
 
 
 def run(
@@ -77,19 +78,22 @@ def run(
 def build_channel(scenario: ScenarioSource, replication: int | None = None) -> Channel:
     """The channel that a run of this scenario has, for use on arrays."""
     scenario = load_scenario(scenario)
-    replication = chosen_replication(scenario, replication)
+    return channel_of(scenario, chosen_replication(scenario, replication))
+
+
+def channel_of(scenario: Scenario, replication: int, fades: FadeProcess | None = None) -> Channel:
+    """Between radios of the top-level `[radio]`."""
     with located(scenario.source):
-        propagation = propagation_of(scenario, floor_plan_of(scenario), replication)
-        propagation = required(propagation, "channel", "add a [channel] with a path_loss")
-    return Channel(
-        propagation, stream_key(scenario.seed, replication, "sampled fading"), scenario.agents.height_m
-    )
+        propagation = propagation_of(scenario, floor_plan_of(scenario), replication, fades)
+        radio = scenario.phy(scenario.radio).radio
+    key = stream_key(scenario.seed, replication, "sampled fading")
+    return Channel(propagation, key, scenario.agents.height_m, radio.tx_power_dbm, radio.sensitivity_dbm)
 
 
 def make_plan(scenario: Scenario, code: UserCode, engine: str) -> Plan:
     """Check that the scenario can run, and prepare what its replications share."""
     with located(scenario.source):
-        plan = _plan_type(scenario, code)(scenario, code, engine)
+        plan = Plan(scenario, code, engine)
         select_kinds(plan.event_kinds, logged_events(scenario))
     if lacking := [f"{name}=" for name in scenario.unsaved_code if name not in code.names()]:
         warnings.warn(
@@ -111,24 +115,3 @@ def chosen_replication(scenario: Scenario, replication: int | None) -> int:
     if not (isinstance(replication, int | np.integer) and 0 <= replication < 2**63):
         raise InputError(f"replication must be a whole number from 0, not {replication!r}")
     return int(replication)
-
-
-def is_team(scenario: Scenario, game: Game | None) -> bool:
-    return bool(scenario.game or game is not None or scenario.learning)
-
-
-def _plan_type(scenario: Scenario, code: UserCode) -> type[Plan]:
-    if is_team(scenario, code.game):
-        if scenario.links and scenario.links.model == "packets":
-            return TeamOnAirPlan
-        if code.protocol is not None:
-            raise InputError('protocol=: this team sends no frames; set links.model = "packets" to use it')
-        return TeamPlan
-    if scenario.access or code.protocol is not None:
-        in_slots = works_in_slots(scenario, access_of(scenario, code))
-        return SlottedPlan if in_slots and not (scenario.traffic or scenario.motion) else PacketPlan
-    if scenario.motion:
-        if scenario.changes:
-            raise InputError("changes: a run of motion alone has none; remove them, or add [access]")
-        return MotionPlan
-    raise InputError("nothing to run; add [game] and [learning], or [access], or [motion]")

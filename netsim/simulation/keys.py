@@ -1,18 +1,19 @@
 """The keys that each part of a run uses. tests/scenario/test_usage.py holds these claims to the results."""
 
-from netsim.access import AccessSettings
-from netsim.access.custom import PythonAccess
-from netsim.access.packets.csma import CsmaSettings
-from netsim.access.slotted.base import SignaledAccess
-from netsim.access.slotted.play import SlotDesign
 from netsim.channel.path_loss.free_space import FreeSpace
 from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.path_loss.python_function import PythonPathLoss
 from netsim.channel.path_loss.tr38901 import Tr38901Model
-from netsim.games.cells import CellGameModel
 from netsim.games.connected_coverage import ConnectedCoverageModel
+from netsim.mac.csma import CsmaSettings
+from netsim.mac.slotted.base import SignalKeys
+from netsim.mac.slotted.play import SlotDesign
 from netsim.scenario import Scenario
-from netsim.scenario.usage import KeyUse
+from netsim.scenario.groups import BASE
+from netsim.scenario.usage import KeyUse, ScenarioUse
+from netsim.simulation.access import Access
+from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
+from netsim.simulation.plan import Plan
 from netsim.simulation.team_parts import TeamParts
 
 _LINK_BUDGET = ("radio.tx_power_dbm", "radio.noise_dbm", "radio.threshold_db")
@@ -23,31 +24,70 @@ _RECEIVERS = ("spectrum.base_station_m", "spectrum.receivers_m", "spectrum.recei
 _PAYOFFS = ("payoff", "cheats", "enforcement")
 
 
-def use_in_map(scenario: Scenario, along_route: bool) -> KeyUse:
+def use_in_run(plan: Plan) -> ScenarioUse:
+    scenario, roster = plan.scenario, plan.roster
+    scopes: list[tuple[str, str | None]] = [(name, None) for name in roster.names]
+    for flow in plan.network.flows if plan.network else ():
+        if flow.name in scenario.all_flows:
+            scopes.append(
+                (roster.names[roster.group_of[flow.agents[0]] if len(flow.agents) else 0], flow.name)
+            )
+    claims = [KeyUse(scenario, f"a {plan.kind} run has no use for it", *scope) for scope in scopes]
+    for use in claims:
+        use.uses("seed", "replication", "duration_s", "warmup_s", "log", "agents.count")
+        use_changes(use)
+        if plan.team:
+            use_team(use, plan.team.parts, plan.code.game is not None)
+        if plan.link_sampling:
+            use_channel(use, fades_last=True)
+            use_places(use)
+            use_motion(use, watches_links=True)
+        if plan.accesses:
+            _use_air(use, plan)
+    return ScenarioUse(*claims)
+
+
+def _use_air(use: KeyUse, plan: Plan) -> None:
+    name = use.scopes["groups"]
+    access = next((own for own in plan.accesses if name in own.groups), None)
+    use_spectrum(use, access, bool(plan.slots and plan.slots.design.own_protocols))
+    if plan.slots and (access is None or access.is_slotted):
+        use_slots(use, plan.slots.design, over_frames=bool(plan.network))
+    if plan.network and access:
+        use_frames(use, access, plan.network)
+    if plan.is_placed and not plan.team:
+        use_places(use)
+    motion = next(group.motion for group in plan.roster.groups if group.name == name)
+    if plan.is_placed or (motion and motion.motion.presence_s is not None):
+        use_motion(use, watches_links=False)
+
+
+def use_in_map(scenario: Scenario, along_route: bool) -> ScenarioUse:
     """For a link map, or for the power along a route."""
-    use = KeyUse(scenario, f"only the channel shapes {'a route' if along_route else 'a link map'}")
-    use.uses(
-        "seed",
-        "replication",
-        "agents.height_m",
-        *["world.size_m", "world.map", "world.gray_is_floor"] * (not along_route),
+    use = KeyUse(
+        scenario,
+        f"only the channel and the top-level [radio] shape {'a route' if along_route else 'a link map'}",
     )
+    use.uses("seed", "replication", "agents.height_m")
+    use.uses(*["world.size_m", "world.map", "world.gray_is_floor"] * (not along_route))
     use_channel(use, fades_last=along_route)
-    return use
+    return ScenarioUse(use)
 
 
-def use_in_analysis(scenario: Scenario, parts: TeamParts | None, has_own_game: bool = False) -> KeyUse:
+def use_in_analysis(scenario: Scenario, parts: TeamParts | None, has_own_game: bool = False) -> ScenarioUse:
     """Of a team, or without its parts, of a slotted protocol."""
-    use = KeyUse(scenario, "exact answers do not depend on it")
-    if parts:
-        use.uses("seed", "replication")
-        use_team(use, parts, has_own_game)
-    else:
-        use.uses("agents.count", "spectrum.channels", "spectrum.reception", "access", *_PAYOFFS)
-        use.stray(
-            "access.stop_when_converged", "access.quiet_visits", because="exact answers are for all time"
-        )
-    return use
+    claims = [KeyUse(scenario, "exact answers do not depend on it", name) for name in scenario.all_groups]
+    for use in claims:
+        use.uses("agents.count")
+        if parts:
+            use.uses("seed", "replication")
+            use_team(use, parts, has_own_game)
+        else:
+            use.uses("spectrum.channels", "spectrum.reception", "access", *_PAYOFFS)
+            use.stray(
+                "access.stop_when_converged", "access.quiet_visits", because="exact answers are for all time"
+            )
+    return ScenarioUse(*claims)
 
 
 def use_changes(use: KeyUse) -> None:
@@ -62,11 +102,11 @@ def use_places(use: KeyUse, on_grid: bool = False) -> None:
     use.uses_if(on_grid, "world.cell_m", otherwise="no game is played on the cells")
     if not (scenario.world and scenario.world.map):
         use.idle("world.gray_is_floor", because="there is no world.map")
-    motion = scenario.motion
-    if on_grid or (motion.model == "random_waypoint" if motion else not scenario.agents.positions_m):
+    model = scenario.motion.model if scenario.motion else "static"
+    if on_grid or model == "random_waypoint" or (model == "static" and not scenario.agents.positions_m):
         use.uses("world")
     use.moot("world", because="the agents' positions are all given")
-    if _has_own_heights(scenario):
+    if _has_own_heights(use.whole):
         use.uses("agents.height_m")
     use.moot("agents.height_m", because="all antennas are at one height, and only distance matters")
 
@@ -95,7 +135,9 @@ def use_channel(use: KeyUse, fades_last: bool = False) -> None:
 
 def use_team(use: KeyUse, parts: TeamParts, has_own_game: bool) -> None:
     scenario, game, learning = use.scenario, parts.game, parts.learning
-    use.uses("agents.count", "agents.clock_rate_hz", "agents.start_actions", "links", "learning")
+    use.uses("links", "learning")
+    if use.scopes["groups"] != BASE:
+        use.uses("agents.clock_rate_hz", "agents.start_actions")
     if has_own_game:
         use.moot("game", because="game= takes its place")
     else:
@@ -111,11 +153,13 @@ def use_team(use: KeyUse, parts: TeamParts, has_own_game: bool) -> None:
     if parts.uses_channel or isinstance(game, ConnectedCoverageModel):
         use_channel(use)
     if parts.is_placed:
-        use_places(use, on_grid=isinstance(game, CellGameModel))
+        use_places(use, on_grid=parts.placed_axes == 2)
+        use_motion(use, watches_links=False)
     if not parts.hears_packets:
-        use.idle(*_PROPAGATION, *_PLACES, because=because)
+        use.idle(*_PROPAGATION, *_PLACES, "motion", because=because)
         use.idle(
             "access",
+            "routing",
             "traffic",
             "spectrum",
             "radio.carrier_sense_dbm",
@@ -127,26 +171,26 @@ def use_team(use: KeyUse, parts: TeamParts, has_own_game: bool) -> None:
 
 
 def use_motion(use: KeyUse, watches_links: bool) -> None:
-    use.uses("motion", "agents.count")
+    use.uses("motion")
     if watches_links:
         use.uses("agents.height_m")  # it is in the log
         if use.scenario.links and use.scenario.links.model == "channel":
             use.moot("links", because="the [channel] decides these links anyway")
     else:
         watching = ("motion.step_s", "motion.base_m", "motion.pairs")
-        use.stray(*watching, because="with [access], links are those of frames between the agents")
+        use.stray(*watching, because="links are sampled only in a run without a game or [access]")
 
 
-def use_spectrum(use: KeyUse, access: AccessSettings, is_replaced: bool, has_generators: bool) -> None:
-    scenario = use.scenario
-    use.uses("agents.count", "spectrum.channels", "spectrum.reception", "access")
-    if is_replaced:
-        replaced = set(type(scenario.access or access).model_fields) - {
-            *SignaledAccess.model_fields,
+def use_spectrum(use: KeyUse, access: Access | None, has_generators: bool) -> None:
+    scenario, settings = use.scenario, access.settings if access else None
+    use.uses("spectrum.channels", "spectrum.reception", "access")
+    if access and access.is_replaced:
+        replaced = set(type(scenario.access or access.settings).model_fields) - {
+            *SignalKeys.model_fields,
             "slotted",
         }
         use.moot(*(f"access.{key}" for key in replaced), because="protocol= takes its place")
-    if isinstance(access, CsmaSettings) and not access.acknowledge:
+    if isinstance(settings, CsmaSettings) and not settings.acknowledge:
         use.idle("access.max_retries", because="access.acknowledge is false")
     if scenario.reception == "collision":
         because = 'spectrum.reception is "collision"' if scenario.channel else "there is no [channel]"
@@ -154,8 +198,11 @@ def use_spectrum(use: KeyUse, access: AccessSettings, is_replaced: bool, has_gen
         use.idle(*_PROPAGATION, *_PLACES, *powers, "motion", because=because)
         return
     use_channel(use)
-    senses = has_generators or access.protocol in ("csma", "anti_coordination")
-    use.uses_if(senses, "radio.carrier_sense_dbm", otherwise=f'"{access.protocol}" never senses the channel')
+    if settings:
+        senses = has_generators or getattr(settings, "senses", True)
+        use.uses_if(
+            senses, "radio.carrier_sense_dbm", otherwise=f'"{settings.protocol}" never senses the channel'
+        )
 
 
 def use_slots(use: KeyUse, design: SlotDesign, over_frames: bool) -> None:
@@ -172,42 +219,51 @@ def use_slots(use: KeyUse, design: SlotDesign, over_frames: bool) -> None:
         use.idle("access.stop_when_converged", because=because)
         return
     use.idle(
-        *_FRAMES, "spectrum.exact", "spectrum.capture", because="slots without [traffic] carry no frames"
+        *_FRAMES,
+        "routing",
+        "spectrum.exact",
+        "spectrum.capture",
+        because="slots without [traffic] carry no frames",
     )
     if not design.ideal:
         use.uses(*_RECEIVERS)
-        use_places(use)
 
 
-def use_frames(use: KeyUse, access: AccessSettings, approximates: bool) -> None:
-    scenario, traffic = use.scenario, use.scenario.traffic
-    use.uses("traffic", *_FRAMES)
+def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
+    scenario, traffic, settings = use.scenario, use.scenario.traffic, access.settings
+    use.uses("routing", *_FRAMES)
     if scenario.radio.transmit_mw is None:  # the power drawn follows it
         use.uses("radio.tx_power_dbm")
-    because = f'"{access.protocol}" does not work in slots'
-    use.uses_if(access.protocol == "tdma", "spectrum.slot_s", otherwise=because)
+    because = f'"{settings.protocol}" does not work in slots'
+    is_scheduled = getattr(settings, "is_scheduled", False)
+    use.uses_if(is_scheduled, "spectrum.slot_s", otherwise=because)
     use.idle("payoff", because=because)
-    if isinstance(access, PythonAccess) and not use.acts("spectrum.slot_s"):
-        use.idle(*(f"access.{key}" for key in SignaledAccess.model_fields), because=because)
-    if scenario.reception != "collision":
-        use.uses(*["spectrum.exact"] * approximates)
-        is_scheduled = access.protocol in ("tdma", "round_robin")
-        use.uses_if(not is_scheduled, "spectrum.capture", otherwise="scheduled frames never overlap")
+    if not access.is_slotted:
+        use.idle(*(f"access.{key}" for key in SignalKeys.model_fields), because=because)
+    if network.by_power:
+        use.uses(*["spectrum.exact"] * (network.roster.count > EXACT_NODES and not network.is_steered))
         use.moot("spectrum.exact", because="every link of this network is worked out anyway")
+        overlaps = not is_scheduled or len(network.accesses) > 1
+        use.uses_if(overlaps, "spectrum.capture", otherwise="scheduled frames never overlap")
+    floods = all(routing.settings.floods for routing in network.routings)
+    if isinstance(settings, CsmaSettings) and (floods or not network.sources["has_one_destination"].any()):
+        use.idle("access.acknowledge", "access.max_retries", because="only unicast frames are acknowledged")
     if traffic is None:
         return
-    destination = traffic.destination
-    use.uses_if(destination == "sink", "traffic.sink", otherwise='traffic.destination is not "sink"')
-    use.uses_if(destination == "flood", "traffic.jitter_s", otherwise='traffic.destination is not "flood"')
-    if traffic.model == "saturated" and destination != "flood":
+    use.uses("traffic")
+    is_word = traffic.destination not in network.roster.names
+    for word, key in (("sink", "traffic.sink"), ("flood", "traffic.jitter_s")):
+        use.uses_if(
+            is_word and traffic.destination == word, key, otherwise=f'traffic.destination is not "{word}"'
+        )
+    if traffic.model == "saturated" and len(network.flows) == 1 and not network.relays.any():
         use.idle("traffic.queue_packets", because='a "saturated" node holds one packet at a time')
-    if isinstance(access, CsmaSettings) and destination in ("broadcast", "flood"):
-        use.idle("access.acknowledge", "access.max_retries", because="only unicast frames are acknowledged")
 
 
 def _has_own_heights(scenario: Scenario) -> bool:
     """Whether some antenna may be at another height than `agents.height_m`."""
-    models = {getattr(table, "model", None) for table in (scenario.motion, scenario.game)}
+    tables = scenario.game, *(group.motion for group in scenario.all_groups.values())
+    models = {getattr(table, "model", None) for table in tables}
     return bool(models & {"waypoints", "trace", "python"}) or any(
         len(position) == 3 for position in scenario.given_positions_m
     )

@@ -15,6 +15,7 @@ from netsim.core.errors import InputError, located, required
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.usage import refuse_inert
 from netsim.simulation.api import build_channel
+from netsim.simulation.channels import floor_plan_of
 from netsim.simulation.keys import use_in_map
 from netsim.world.floor_plan import FloorPlan, corners_m, is_free
 
@@ -74,7 +75,7 @@ def link_map(
     """
     scenario = load_scenario(scenario)
     channel = build_channel(scenario, replication)
-    plan = channel.propagation.plan if scenario.world else None
+    plan = floor_plan_of(scenario)
     with located(scenario.source):
         refuse_inert([use_in_map(scenario, along_route=False)])
         sources_m = _sources_m(

@@ -9,8 +9,8 @@ from netsim.channel.route import power_along
 from netsim.core.errors import located
 from netsim.scenario import ScenarioSource, load_scenario
 from netsim.scenario.usage import refuse_inert
-from netsim.simulation.api import build_channel, chosen_replication
-from netsim.simulation.fades import fade_process_of
+from netsim.simulation.api import channel_of, chosen_replication
+from netsim.simulation.channels import fade_process_of
 from netsim.simulation.keys import use_in_map
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ def route_power(
     """
     scenario = load_scenario(scenario)
     replication = chosen_replication(scenario, replication)
-    channel = build_channel(scenario, replication)
     with located(scenario.source):
         refuse_inert([use_in_map(scenario, along_route=True)])
         fades = fade_process_of(scenario, replication)
+    channel = channel_of(scenario, replication, fades)
     source_m = as_point(transmitter_m, "transmitter", channel.height_m)
     corners_m = as_points(route_m, "route", channel.height_m)
-    return power_along(channel.propagation, fades, source_m, corners_m, spacing_m, speed_m_per_s)
+    return power_along(channel, fades, source_m, corners_m, spacing_m, speed_m_per_s)

@@ -5,45 +5,38 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from netsim.access.changes import in_order, late_agents
-from netsim.channel.channel import as_point
+from netsim.apps.beacons import Knowledge
 from netsim.core.arrays import Floats, Ints
 from netsim.core.clocks import start_clocks
 from netsim.core.environment import NEVER_NS, NS_PER_S, to_ns
-from netsim.core.errors import InputError, whole_below
-from netsim.core.events import Columns, EventKind, EventLog
+from netsim.core.errors import InputError
+from netsim.core.events import Columns, EventKind
 from netsim.core.jit import kernel
 from netsim.core.numerics import probabilities
+from netsim.core.withholding import Figures
 from netsim.games.base import GameRules, measure_potential
-from netsim.games.connected_coverage import ConnectedCoverage, ConnectedCoverageModel
+from netsim.games.connected_coverage import ConnectedCoverage, ConnectedCoverageModel, forget_chances
 from netsim.learning import drivers
 from netsim.learning.links import PacketLinks, log_odds_of_pairs
 from netsim.learning.revision import Team
-from netsim.learning.tally import new_tally, potential_series, summarize
-from netsim.scenario import Scenario
-from netsim.scenario.usage import KeyUse
-from netsim.simulation import keys
-from netsim.simulation.base import Plan, Simulation, UserCode
-from netsim.simulation.changes import schedule_changes
+from netsim.learning.tally import counts_by_group, new_tally, potential_series, summarize
+from netsim.mobility.positions import all_positions_m
+from netsim.scenario.groups import BASE
+from netsim.simulation.component import Component, Setting, Stage, figures_by_name
 from netsim.simulation.team_events import BASE_MOVE, revision_kind, state_columns, state_kind
 from netsim.simulation.team_parts import TeamParts
-from netsim.world.placement import check_free, nearest_pairs
+from netsim.world.placement import nearest_pairs
 
 
-class TeamPlan(Plan):
-    kind = "team"
-
-    def __init__(self, scenario: Scenario, code: UserCode, engine: str) -> None:
-        super().__init__(scenario, code, engine)
-        self.parts = TeamParts(scenario, self.floor_plan, code.game)
+class TeamPlan:
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.parts = TeamParts(setting.scenario, setting.floor_plan, setting.code.game)
         self.game = self.parts.game
-        self.settle_engine(None if self.game.compiles else "a netsim.Game")
-        self.rates_hz = np.full(self.game.agent_count, scenario.agents.clock_rate_hz)
-        self.cooling = self.parts.learning.cooling(self.duration_s)
-        channels = scenario.spectrum.channels if scenario.spectrum else 1
-        self.changes = in_order(scenario.changes or [], self.game.agent_count, channels)
+        self.needs_simpy = None if self.game.compiles else "a netsim.Game"
+        self.rates_hz = np.full(self.game.agent_count, self.parts.players.clock_rate_hz)
+        self.cooling = self.parts.learning.cooling(setting.duration_s)
         self.start_kind, self.change_kind = (
             state_kind(name, self.parts) for name in ("start", "intervention")
         )
@@ -52,84 +45,65 @@ class TeamPlan(Plan):
         if isinstance(self.game, ConnectedCoverageModel):
             self.event_kinds.insert(2, BASE_MOVE)
 
-    def new_simulation(self, replication: int, log: EventLog) -> "TeamSimulation":
-        return TeamSimulation(self, replication, log)
-
-    def declare_keys(self, use: KeyUse) -> None:
-        keys.use_team(use, self.parts, self.code.game is not None)
-        keys.use_changes(use)
-
-    def expected_events(self) -> Mapping[str, float]:
-        return {"revision": float(self.rates_hz.sum()) * self.duration_s}
+    def check_switching_off(self, agent: int) -> None:
+        if (
+            (mend := self.game.needs_full_hearing)
+            and not self.parts.remembers
+            and agent < self.game.agent_count
+        ):
+            raise InputError(f"switching an agent off needs utilities for unheard agents; {mend}")
 
 
-class TeamSimulation(Simulation):
-    """A user's process can read `actions` and `positions_m`, move agents, and switch them off and on."""
-
-    plan: TeamPlan
-
-    def __init__(self, plan: TeamPlan, replication: int, log: EventLog) -> None:
-        super().__init__(plan, replication, log)
-        parts, game, count = plan.parts, plan.parts.game_in(replication), plan.game.agent_count
-        self._base_has_moved = False
-        actions = game.start_actions(self.stream("start"))
+class TeamComponent(Component):
+    def __init__(self, plan: TeamPlan, stage: Stage) -> None:
+        self._plan, self._stage, self._game = plan, stage, plan.game
+        parts, game, count = plan.parts, plan.parts.game_in(stage.replication), plan.game.agent_count
+        self._maximum_has_moved = False
+        actions = game.start_actions(stage.stream("start"))
+        parts.put_players(stage.agents, actions)
         weighs_all_actions = parts.learning.rule == "log_linear"
+        roster, setting = parts.roster, plan.setting
         self.team = team = Team(
             game=game.new_rules(),
             space=game.space,
-            links=parts.links(replication),
+            links=parts.links(stage.replication),
             cooling=plan.cooling,
             balanced=parts.learning.trial == "balanced",
             weighs_all_actions=weighs_all_actions,
-            key=self.stream("revision"),
-            clocks=start_clocks(self.stream("clock"), plan.rates_hz),
+            key=stage.stream("revision"),
+            clocks=start_clocks(stage.stream("clock"), plan.rates_hz),
             actions=actions,
-            positions_m=parts.positions_m(replication, actions),
-            on=np.ones(count, np.bool_),
+            mobility=stage.agents.mobility,
+            placed_axes=parts.placed_axes,
+            on=stage.agents.on,
+            groups=roster.group_of,
             remembers=parts.remembers,
             memory=np.tile(actions.astype(np.int32), (count * (parts.remembers or parts.hears_packets), 1)),
             heard_ns=np.full((count * parts.hears_packets, count), -NEVER_NS),
             max_age_ns=to_ns(parts.link_model.max_age_s) if isinstance(parts.link_model, PacketLinks) else 0,
-            tally=new_tally(plan.warmup_ns, game.least_maximum, plan.series_times_ns),
-            revisions=log.buffer(plan.revision_kind),
+            tally=new_tally(
+                len(roster.groups), setting.warmup_ns, game.least_maximum, setting.series_times_ns
+            ),
+            revisions=stage.log.buffer(plan.revision_kind),
             relevant=np.zeros(count, np.int64),
             known=np.zeros(count, np.int64),
             believed=np.zeros(count, np.int64),
             weights=np.zeros(game.space.counts.max() if weighs_all_actions else 0),
         )
-        everyone = np.arange(count)
-        self.plan.game.entry(_place)(team.game, everyone, actions)
-        self._record(plan.start_kind, everyone)
-        self.start_parts()
-
-    def start_parts(self) -> None:
-        plan = self.plan
-        if plan.engine == "compiled":
-            drivers.start_compiled(self.env, self.team, self.log, self.end_ns)
+        game.entry(_place)(team.game, team.on[:count].nonzero()[0], actions)
+        self._record(plan.start_kind, np.arange(count))
+        if stage.engine == "compiled":
+            drivers.start_compiled(stage.env, team, stage.log, stage.env.end_ns)
         else:
-            drivers.start_simpy(self.env, self.team, self.log, self.end_ns, plan.game.compiles)
-        for agent in late_agents(plan.changes):
-            self.switch_off(agent)
-        schedule_changes(self, plan.changes)
+            drivers.start_simpy(stage.env, team, stage.log, stage.env.end_ns, game.compiles)
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        summary = summarize(self.team.tally, self.now_ns)
-        if self._base_has_moved and "maximizer_fraction" in summary:
-            summary["maximizer_fraction"] = None  # the maximum moved with it
-        return summary
+    def new_knowledge(self) -> Knowledge:
+        team = self.team
+        return Knowledge(team.actions, team.memory, team.heard_ns, np.zeros_like(team.memory))
 
     @property
     def actions(self) -> list[Any]:
-        """Each agent's action: its name, or on a grid its position."""
-        return [self.plan.game.action_label(*pair) for pair in enumerate(self.team.actions.tolist())]
-
-    @property
-    def positions_m(self) -> Floats:
-        """(agents, 2)"""
-        if not self.plan.parts.is_placed:
-            raise InputError("neither this game nor its links have positions")
-        return self.team.positions_m[:, :2].copy()
+        return [self._game.action_label(*pair) for pair in enumerate(self.team.actions.tolist())]
 
     @property
     def potential(self) -> float | None:
@@ -137,104 +111,115 @@ class TeamSimulation(Simulation):
         return None if math.isnan(potential) else potential
 
     def set_action(self, agent: int, action: Any) -> None:
-        """Give an agent an action, reachable or not: its name, or on a grid a position."""
-        self._check_agent(agent)
-        self._change(agent, self.plan.game.action_number(agent, action), self.team.on[agent])
+        number, axes = self._game.action_number(agent, action), self.team.placed_axes
+        if axes:
+            self.team.mobility.positions_m[agent, :axes] = self._game.positions_m(agent, number)[:axes]
+        self._change(agent, number, bool(self.team.on[agent]))
 
-    def move(self, agent: int, position_m: ArrayLike) -> None:
-        """Carry an agent to a position. With a clock rate of 0 it stays there, like a base station."""
-        self._check_agent(agent)
-        if self.plan.game.has_positions:
-            return self.set_action(agent, position_m)
-        target_m = as_point(position_m, "position")[None]
-        if self.plan.floor_plan:
-            check_free(self.plan.floor_plan, target_m, "position")
-        self.team.positions_m[agent, : np.size(position_m)] = position_m
-        return self._record(self.plan.change_kind, np.array([agent]))
-
-    def move_base(self, position_m: ArrayLike) -> None:
-        """Carry the base station of `connected_coverage` somewhere. Without a height, it keeps its own."""
-        game = self.team.game
-        if not isinstance(game, ConnectedCoverage):
-            raise InputError('this game has no base station; game.model = "connected_coverage" has one')
-        self.allow_change()
-        as_point(position_m, "position")
-        game.base_m[0, : np.size(position_m)] = position_m
-        game.chances[:] = math.nan
-        self._base_has_moved = True
-        x_m, y_m, z_m = game.base_m[0]
-        state = {"x_m": x_m, "y_m": y_m, "z_m": z_m, "potential": self._measure()}
-        self.log.add(BASE_MOVE, 1, time_ns=self.now_ns, agent=-1, **state)
-
-    def switch_off(self, agent: int) -> None:
-        """The agent stops revising and is no longer heard. On a grid it covers nothing."""
-        self._check_agent(agent)
-        if (mend := self.plan.game.needs_full_hearing) and not self.plan.parts.remembers:
-            raise InputError(f"switching an agent off needs utilities for unheard agents; {mend}")
-        self._change(agent, self.team.actions[agent], False)
-
-    def switch_on(self, agent: int) -> None:
-        self._check_agent(agent)
-        self._change(agent, self.team.actions[agent], True)
-
-    def jam(self, channel: int, primary_user: bool = False) -> None:
-        raise InputError('only a team with links.model = "packets" has channels to jam')
-
-    def clear(self, channel: int) -> None:
-        self.jam(channel)
+    def figures(self) -> Figures:
+        summary, names = summarize(self.team.tally, self._stage.now_ns), self._plan.parts.roster.names
+        if self._maximum_has_moved and "maximizer_fraction" in summary:
+            summary["maximizer_fraction"] = None
+        if len(names) > 1:
+            summary |= figures_by_name(
+                "groups", names, counts_by_group(self.team.tally), np.array(names) != BASE
+            )
+        return Figures(summary, {})
 
     def series(self) -> Columns:
-        times_ns, potentials = potential_series(self.team.tally, self.now_ns)
+        times_ns, potentials = potential_series(self.team.tally, self._stage.now_ns)
         return {"time_s": times_ns / NS_PER_S, "potential": potentials}
 
-    def final_tables(self) -> Mapping[str, Columns]:
-        plan, team = self.plan, self.team
-        agents = {"agent": np.arange(len(team.on), dtype=np.int32), "action": team.actions.astype(np.int32)}
-        tables = {
-            "agents": state_columns(plan.parts, agents | self._state(slice(None))),
-        }
-        if plan.parts.is_placed:
-            pairs = nearest_pairs(team.positions_m)
+    def tables(self) -> Mapping[str, Columns]:
+        import pyarrow as pa
+
+        team, parts = self.team, self._plan.parts
+        players = np.arange(len(team.actions), dtype=np.int32)
+        actions = state_columns(parts, {"agent": players, "action": team.actions.astype(np.int32)})["action"]
+        if bases := parts.roster.count - len(players):
+            actions = pa.array(actions).take(pa.array([*players, *[None] * bases], pa.int32()))
+        tables = {"agents": {"action": actions}, "groups": counts_by_group(team.tally)}
+        if parts.is_placed:
+            positions_m = all_positions_m(team.mobility, self._stage.now_ns)[: len(players)]
+            pairs = nearest_pairs(positions_m)
             pairs = pairs[team.on[pairs].all(axis=1)]
-            chances = self.link_chances(pairs.astype(np.int64))
-            tables["links"] = {"agent": pairs[:, 0], "other": pairs[:, 1], "probability": chances}
-        return tables | plan.game.final_tables(team.game, team.actions)
+            both_ways = [
+                self._chances(ends.astype(np.int64), positions_m) for ends in (pairs, pairs[:, ::-1])
+            ]
+            tables["links"] = {
+                "agent": pairs[:, 0],
+                "other": pairs[:, 1],
+                "probability": np.mean(both_ways, axis=0),
+            }
+        return tables | self._game.final_tables(team.game, team.actions)
 
-    def link_chances(self, pairs: Ints) -> Floats:
-        team = self.team
-        temperature = team.cooling.temperature_at(self.now_ns)
-        return probabilities(log_odds_of_pairs(team.links, team.positions_m, pairs, temperature))
+    def switched(self, agent: int, was_on: bool) -> None:
+        if agent < len(self.team.actions):
+            self._change(agent, self.team.actions[agent], was_on)
 
-    def _check_agent(self, agent: int) -> None:
-        whole_below(agent, len(self.team.on), "agent")
-        self.allow_change()
+    def check_move(self, agent: int, position_m: Floats) -> None:
+        if agent < len(self.team.actions):
+            self._action_at(agent, position_m)
 
-    def _change(self, agent: int, action: int, on: bool) -> None:
+    def moved(self, agent: int) -> None:
+        """On a grid, a robot takes the action of its new cell, and stays just where it was put until its next step."""
+        game, position_m = self.team.game, self.team.mobility.positions_m[agent]
+        base = agent - len(self.team.actions)
+        if isinstance(game, ConnectedCoverage) and (
+            base >= 0 or position_m[2] != game.uplinks.heights_m[agent]
+        ):
+            if base >= 0:
+                game.uplinks.bases_m[base] = position_m
+            else:
+                game.uplinks.heights_m[agent] = position_m[2]
+            forget_chances(game)
+            self._maximum_has_moved = True
+        if base < 0:
+            self._change(agent, self._action_at(agent, position_m), bool(self.team.on[agent]))
+        elif isinstance(game, ConnectedCoverage):
+            state = dict(zip(("x_m", "y_m", "z_m"), position_m, strict=True)) | {"potential": self._measure()}
+            number = agent if agent < self._plan.parts.roster.count else -1
+            self._stage.log.add(BASE_MOVE, 1, time_ns=self._stage.now_ns, agent=number, **state)
+
+    def _action_at(self, agent: int, position_m: Floats) -> int:
+        """That of a cell, or of a listed place. Anywhere else the agent keeps its own."""
+        if self.team.placed_axes == 2:
+            return self._game.action_number(agent, position_m)
+        if self.team.placed_axes:
+            places_m = self._game.positions_m(agent, np.arange(self._game.space.counts[agent]))
+            for action in np.flatnonzero((places_m == position_m).all(axis=1)):
+                return int(action)
+        return int(self.team.actions[agent])
+
+    def _chances(self, pairs: Ints, positions_m: Floats) -> Floats:
+        """That the first of each pair hears the second now."""
+        team, now_ns = self.team, self._stage.now_ns
+        if self._plan.parts.hears_packets:
+            return np.asarray(now_ns - team.heard_ns[pairs[:, 0], pairs[:, 1]] <= team.max_age_ns, float)
+        pairs, temperature = np.ascontiguousarray(pairs), team.cooling.temperature_at(now_ns)
+        return probabilities(log_odds_of_pairs(team.links, pairs, positions_m[pairs], temperature))
+
+    def _change(self, agent: int, action: int, was_on: bool) -> None:
         team, agents = self.team, np.array([agent])
+        if was_on:
+            self._game.entry(_lift)(team.game, agent, team.actions[agent])
+        team.actions[agent] = action
         if team.on[agent]:
-            self.plan.game.entry(_lift)(team.game, agent, team.actions[agent])
-        team.actions[agent], team.on[agent] = action, on
-        if self.plan.game.has_positions:
-            team.positions_m[agent] = self.plan.game.positions_m(agent, action)
-        if on:
-            self.plan.game.entry(_place)(team.game, agents, team.actions)
-        self._record(self.plan.change_kind, agents)
+            self._game.entry(_place)(team.game, agents, team.actions)
+        self._record(self._plan.change_kind, agents)
 
     def _measure(self) -> float:
         """The potential, after a change from outside."""
-        potential = self.plan.game.entry(measure_potential)(self.team.game, self.team.actions)
-        self.team.tally.set_potential(self.now_ns, potential)
+        potential = self._game.entry(measure_potential)(self.team.game, self.team.actions)
+        self.team.tally.set_potential(self._stage.now_ns, potential)
         return potential
 
     def _record(self, kind: EventKind, agents: Ints) -> None:
-        potential = self._measure()
-        if self.log.wants(kind):
-            state = self._state(agents) | {"new_action": self.team.actions[agents], "potential": potential}
-            self.log.add(kind, len(agents), time_ns=self.now_ns, agent=agents, **state)
-
-    def _state(self, agents: Any) -> Columns:
-        x_m, y_m, _ = self.team.positions_m[agents].T.copy()
-        return {"x_m": x_m, "y_m": y_m, "on": self.team.on[agents].copy()}
+        team, stage, potential = self.team, self._stage, self._measure()
+        if stage.log.wants(kind):
+            x_m, y_m, _ = all_positions_m(team.mobility, stage.now_ns)[agents].T
+            state = {"x_m": x_m, "y_m": y_m, "on": team.on[agents], "new_action": team.actions[agents]}
+            stage.log.add(kind, len(agents), time_ns=stage.now_ns, agent=agents, potential=potential, **state)
 
 
 @kernel

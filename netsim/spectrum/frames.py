@@ -9,15 +9,17 @@ from netsim.core.jit import rules
 
 VERDICTS = ("delivered", "too_weak", "collided", "receiver_busy")
 ARRIVED, TOO_WEAK, COLLIDED, RECEIVER_BUSY = range(len(VERDICTS))
-EVERYONE = -1
+EVERYONE = -1  # as a receiver: all in range
 FRAME = np.dtype(
-    [(name, "i8") for name in ("start_ns", "end_ns", "key", "first_hearing", "hearings")]
-    + [(name, "f8") for name in ("x_m", "y_m", "z_m", "power_scale")]
-    + [(name, "i4") for name in ("channel", "sender", "destination", "overlapped")],
+    [(name, "i8") for name in ("start_ns", "end_ns", "key", "first_reception", "receptions")]
+    + [
+        (name, "f8") for name in ("x_m", "y_m", "z_m", "power_mw", "bits_per_ns")
+    ]  # the last: 0 unless bit errors decide
+    + [(name, "i4") for name in ("channel", "sender", "receiver", "overlapped")],
     align=True,
 )
 # One node's part in one frame. While the frame lasts, ARRIVED means that the node has locked on to it.
-HEARING = np.dtype([("power_mw", "f8"), ("node", "i4"), ("verdict", "i1"), ("intended", "?")], align=True)
+RECEPTION = np.dtype([("power_mw", "f8"), ("node", "i4"), ("verdict", "i1"), ("intended", "?")], align=True)
 
 
 @rules

@@ -13,8 +13,8 @@ from netsim.core.arrays import Floats, Ints, Point, Records
 from netsim.core.curve import Curve
 from netsim.core.jit import rule, rules
 from netsim.core.streams import uniform
-from netsim.spectrum.audience import Audience
 from netsim.spectrum.frames import Ring
+from netsim.spectrum.neighbor_cache import NeighborCache
 
 _FAR_RADII = 5  # a far frame is at least this many times farther than the farthest receiver
 _OVERLAP = np.dtype(
@@ -25,20 +25,21 @@ _STRETCH = np.dtype([(name, "f8") for name in ("length_ns", "far_peak_mw", "far_
 
 
 @rule
-def power_at(audience: Audience, frame: Any, node: int, at: Point, leeway: float) -> tuple[float, float]:
+def power_at(
+    neighbors: NeighborCache, frame: Any, node: int, at: Point, leeway: float
+) -> tuple[float, float]:
     """A frame's faded power at a node, and the leeway that is left.
 
     The error of using expected powers grows with the sum of their squares, which the leeway bounds.
     """
     if leeway > 0:
         squared_m = (frame["x_m"] - at[0]) ** 2 + (frame["y_m"] - at[1]) ** 2
-        expected_mw = audience.reach.expected_at(squared_m) * frame["power_scale"]
+        expected_mw = neighbors.reach.expected_gain(squared_m) * frame["power_mw"]
         if expected_mw**2 <= leeway / 2:
             return expected_mw, leeway - expected_mw**2
-    mean_mw = audience.mean_mw(frame["sender"], (frame["x_m"], frame["y_m"], frame["z_m"]), node, at)
-    return mean_mw * frame["power_scale"] * audience.channel.fading.power_gain(
-        uniform(frame["key"], node)
-    ), leeway
+    sender, source = frame["sender"] + 0, (frame["x_m"], frame["y_m"], frame["z_m"])
+    fade = neighbors.channel.fade(uniform(frame["key"], node), sender, node, frame["start_ns"], source, at)
+    return neighbors.mean_gain(sender, source, node, at) * frame["power_mw"] * fade, leeway
 
 
 @rules
@@ -51,11 +52,11 @@ class Interference(NamedTuple):
     counts: Ints  # of near frames and of stretches
     far_peak_mw: Floats  # one entry
 
-    def survey(
-        self, frames: Ring, number: int, audience: Audience, radius_m2: float, noise_mw: float
+    def lay_out(
+        self, frames: Ring, number: int, neighbors: NeighborCache, radius_m2: float, noise_mw: float
     ) -> None:
         """Lay out the frames that overlap this one, whose receivers are within the squared radius."""
-        frame, overlaps, reach = frames.numbered(number), self.overlaps, audience.reach
+        frame, overlaps, reach = frames.numbered(number), self.overlaps, neighbors.reach
         far_m2, faint_mw = _FAR_RADII**2 * radius_m2, reach.slight_share * noise_mw / 8
         count = near = 0
         for other_number in range(frames.span[0], frames.span[1]):
@@ -64,7 +65,7 @@ class Interference(NamedTuple):
             if not overlapping & (other["channel"] == frame["channel"]) & (other_number != number):
                 continue
             squared_m = (other["x_m"] - frame["x_m"]) ** 2 + (other["y_m"] - frame["y_m"]) ** 2
-            expected_mw = reach.expected_at(squared_m) * other["power_scale"]
+            expected_mw = reach.expected_gain(squared_m) * other["power_mw"]
             far = (squared_m > far_m2) & (expected_mw < faint_mw)
             overlap = overlaps[count]
             overlap["start_ns"], overlap["end_ns"] = other["start_ns"], other["end_ns"]
@@ -114,13 +115,13 @@ class Interference(NamedTuple):
         self.counts[1], self.far_peak_mw[0] = stretch, highest_mw
 
     def gather(
-        self, frames: Ring, audience: Audience, node: int, at: Point, scale_mw: float, fatal_mw: float
+        self, frames: Ring, neighbors: NeighborCache, node: int, at: Point, scale_mw: float, fatal_mw: float
     ) -> float:
         """Note each near frame's power at a node, and return a bound on the peak: infinite if one is fatal."""
-        bound_mw, leeway = self.far_peak_mw[0], (audience.reach.slight_share * scale_mw) ** 2
+        bound_mw, leeway = self.far_peak_mw[0], (neighbors.reach.slight_share * scale_mw) ** 2
         for index in range(self.counts[0]):
             near = self.near[index]
-            near["power_mw"], leeway = power_at(audience, frames.numbered(near["frame"]), node, at, leeway)
+            near["power_mw"], leeway = power_at(neighbors, frames.numbered(near["frame"]), node, at, leeway)
             if near["power_mw"] > fatal_mw:
                 return math.inf
             bound_mw += near["power_mw"]

@@ -7,11 +7,11 @@ import numpy as np
 
 from netsim.channel.channel import link_probabilities
 from netsim.channel.fading.base import Fading
-from netsim.channel.propagation import Propagation, point
-from netsim.core.arrays import Floats
+from netsim.channel.propagation import Propagation
+from netsim.core.arrays import Floats, Records
 from netsim.core.errors import InputError
 from netsim.core.jit import kernel, rules
-from netsim.core.numerics import NEPERS_PER_DB
+from netsim.core.numerics import NEPERS_PER_DB, point
 from netsim.core.streams import uniforms
 
 # A node is out of reach where shadowing and fading together lift a link less often than this.
@@ -30,41 +30,46 @@ class Reach(NamedTuple):
     slack_m: float  # how far a node may be from where it was last noted
     chances: Floats  # by even steps of squared distance, up to reach + slack: a bound on a link's chance
     slight_share: float  # 0 where every interferer must be worked out
-    expected_mw: Floats  # by step of squared distance
+    expected_gains: Floats  # by step of squared distance
     first_step: int
+    power_mw: float = 0.0  # the greatest transmit power that the reach holds for
 
-    def expected_at(self, squared_m: float) -> float:
-        """Received power at a horizontal distance, averaged over shadowing and fading."""
+    def expected_gain(self, squared_m: float) -> float:
+        """The gain at a horizontal distance, averaged over shadowing and fading."""
         bits: Any = max(np.float64(squared_m).view(np.int64) - (self.first_step << _FINE_BITS), 0)
         step, share = (
             np.uint64(min(bits >> _FINE_BITS, _STEPS - 1)),
             (bits & (2**_FINE_BITS - 1)) * 2.0**-_FINE_BITS,
         )
-        nearer_mw = self.expected_mw[step]
-        return float(nearer_mw + share * (self.expected_mw[step + np.uint64(1)] - nearer_mw))
+        nearer = self.expected_gains[step]
+        return float(nearer + share * (self.expected_gains[step + np.uint64(1)] - nearer))
 
 
 UNBOUNDED = Reach(math.inf, 0.0, np.zeros(0), 0.0, np.zeros(_STEPS + 1), 0)
 
 
-def measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air: float) -> Reach:
+def measure_reach(
+    channel: Propagation, radios: Records, points_m: Floats, moving: bool, on_air: float
+) -> Reach:
     """For nodes that stay within the box around `points_m`, of which about `on_air` send at once."""
     try:
-        return _measure_reach(channel, points_m, moving, on_air)
+        return _measure_reach(channel, radios, points_m, moving, on_air)
     except InputError:  # the model's range ends within the box; a real link past it is refused in the run
         return UNBOUNDED
 
 
-def _measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air: float) -> Reach:
+def _measure_reach(
+    channel: Propagation, radios: Records, points_m: Floats, moving: bool, on_air: float
+) -> Reach:
     span_m = float(np.hypot(*np.ptp(points_m[:, :2], axis=0)))
     heights_m = np.unique(np.quantile(points_m[:, 2], np.linspace(0, 1, 5), method="nearest"))
     first_step = int(np.float64(max(span_m, 1.0) ** 2).view(np.int64) >> _FINE_BITS) + 1 - _STEPS
     distances_m = np.sqrt((np.arange(first_step, first_step + _STEPS + 1) << _FINE_BITS).view(np.float64))
-    if not span_m or channel.shadowing.correction_address or _depends_on_place(channel, points_m, span_m):
+    if not span_m or not channel.decorrelation_m or _depends_on_place(channel, points_m, span_m):
         return UNBOUNDED
     x_m, y_m, _ = points_m[0]
-    powers_dbm = [
-        _path_powers_dbm(
+    gains_db = [
+        _path_gains_db(
             channel,
             np.full((len(distances_m), 3), [x_m, y_m, low_m]),
             np.column_stack(np.broadcast_arrays(x_m + distances_m, y_m, high_m)),
@@ -72,8 +77,10 @@ def _measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air:
         for place, low_m in enumerate(heights_m)
         for high_m in heights_m[place:]
     ]
-    sigma_db = channel.shadowing.sigma_db
-    margins_db = np.maximum.accumulate(np.max(powers_dbm, axis=0)[::-1])[::-1] - channel.sensitivity_dbm
+    sigma_db = channel.shadowing_db
+    power_mw = float(radios["tx_power_mw"].max())
+    budget_db = 10 * math.log10(power_mw) - radios["detection_dbm"].min() + 1e-9
+    margins_db = np.maximum.accumulate(np.max(gains_db, axis=0)[::-1])[::-1] + budget_db
     within = int(np.count_nonzero(margins_db >= _least_margin_db(channel.fading, sigma_db)))
     reach_m = float(distances_m[min(max(within, 1), _STEPS)])
     slack_m = 0.05 * reach_m * moving
@@ -85,12 +92,14 @@ def _measure_reach(channel: Propagation, points_m: Floats, moving: bool, on_air:
     )
 
     spread = (sigma_db * NEPERS_PER_DB) ** 2 / 2
-    by_distance_alone = len(heights_m) == 1 and not (channel.wall_loss_db and channel.plan.free.size)
+    by_distance_alone = len(heights_m) == 1 and not channel.wall_loss_db
     slight_share = _SLIGHT_SHARE * math.exp(-spread / 2) * by_distance_alone
     if sigma_db:  # the errors of interferers in one shadow add up, and do not average out
-        slight_share /= 1 + on_air * _share_in_one_shadow(points_m, channel.shadowing.decorrelation_m)
-    expected_mw = np.exp(powers_dbm[0] * NEPERS_PER_DB + spread)
-    return Reach(reach_m, slack_m, np.append(chances, 0.0), slight_share, expected_mw, first_step)
+        slight_share /= 1 + on_air * _share_in_one_shadow(points_m, channel.decorrelation_m)
+    expected_gains = np.exp(gains_db[0] * NEPERS_PER_DB + spread)
+    return Reach(
+        reach_m, slack_m, np.append(chances, 0.0), slight_share, expected_gains, first_step, power_mw
+    )
 
 
 def _share_in_one_shadow(points_m: Floats, decorrelation_m: float) -> float:
@@ -104,13 +113,13 @@ def _depends_on_place(channel: Propagation, points_m: Floats, span_m: float) -> 
     """Whether links of one length and height differ in path loss, as with a drawn line of sight."""
     distances_m = span_m * np.linspace(0, 1, _STEPS) ** 2
     draws = uniforms(0, 4 * len(distances_m)).reshape(2, 2, -1)
-    powers_dbm = []
+    gains_db = []
     for place, angle in draws:
         a_m = points_m[(place * len(points_m)).astype(int)]
         a_m[:, 2] = points_m[0, 2]
         steps_m = np.column_stack([np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle), 0 * angle])
-        powers_dbm.append(_path_powers_dbm(channel, a_m, a_m + steps_m * distances_m[:, None]))
-    return not np.allclose(powers_dbm[0], powers_dbm[1], rtol=0, atol=1e-3)
+        gains_db.append(_path_gains_db(channel, a_m, a_m + steps_m * distances_m[:, None]))
+    return not np.allclose(gains_db[0], gains_db[1], rtol=0, atol=1e-3)
 
 
 def _least_margin_db(fading: Fading, sigma_db: float) -> float:
@@ -124,10 +133,8 @@ def _least_margin_db(fading: Fading, sigma_db: float) -> float:
 
 
 @kernel
-def _path_powers_dbm(channel: Propagation, a_m: Floats, b_m: Floats) -> Floats:
-    powers_dbm = np.empty(len(a_m))
+def _path_gains_db(channel: Propagation, a_m: Floats, b_m: Floats) -> Floats:
+    gains_db = np.empty(len(a_m))
     for link in range(len(a_m)):
-        powers_dbm[link] = channel.tx_power_dbm - channel.path_loss.loss_db(
-            point(a_m, link), point(b_m, link)
-        )
-    return powers_dbm
+        gains_db[link] = -channel.path_loss.loss_db(point(a_m, link), point(b_m, link))
+    return gains_db

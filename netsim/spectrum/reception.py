@@ -1,37 +1,29 @@
-"""When a signal is decoded and when a channel sounds busy: the same rules for slots and for frames."""
+"""When a signal is decoded and when a channel is busy: the same rules for slots and for frames."""
 
-from typing import NamedTuple
+from typing import Any
 
-from netsim.channel.radio import RadioSettings
-from netsim.core.jit import rules
-from netsim.core.numerics import from_db
+import numpy as np
 
-# So that a level set exactly at a threshold in decibels still reaches it in milliwatts.
-_ROUNDING = 1 - 1e-12
+from netsim.core.jit import rule
 
-
-@rules
-class Receiver(NamedTuple):
-    noise_mw: float
-    threshold: float  # a power ratio
-    busy_mw: float
-    neighbor_mw: float = 0.0  # the least mean power at which a broadcast is intended for a node
-    locks_first: bool = False
-
-    def bearable_mw(self, signal_mw: float) -> float:
-        """The most summed interference that the signal survives. Negative if noise alone is too much."""
-        return signal_mw / self.threshold - self.noise_mw
-
-    def sounds_busy(self, signals_mw: float) -> bool:
-        return signals_mw >= self.busy_mw
+# One agent's radio. It fills one line of the processor's cache.
+RADIO = np.dtype(
+    [
+        ("tx_power_mw", "f8"),
+        ("noise_mw", "f8"),
+        ("threshold", "f8"),  # the least ratio of signal to noise and interference
+        ("carrier_sense_mw", "f8"),
+        ("neighbor_mw", "f8"),  # the least mean power at which a broadcast is intended for it
+        ("deaf_until_ns", "i8"),
+        ("tuned", "i4"),
+        ("sent_on", "i4"),  # the channel of its last frame
+        ("detection_dbm", "f8"),  # noise times threshold
+    ]
+)
+ALL_CHANNELS = -1
 
 
-def receiver_of(radio: RadioSettings, detection_db: float | None = None, capture: str = "ideal") -> Receiver:
-    """`detection_db` is the least SNR at which a frame is tried, if that is not the radio's threshold."""
-    return Receiver(
-        noise_mw=from_db(radio.noise_dbm),
-        threshold=from_db(radio.least_sinr_db if detection_db is None else detection_db) * _ROUNDING,
-        busy_mw=from_db(radio.busy_dbm) * _ROUNDING,
-        neighbor_mw=from_db(radio.sensitivity_dbm) * _ROUNDING,
-        locks_first=capture == "first",
-    )
+@rule
+def interference_margin_mw(radio: Any, signal_mw: float) -> float:
+    """The most summed interference that the signal survives. Negative if noise alone is too much."""
+    return float(signal_mw / radio["threshold"] - radio["noise_mw"])

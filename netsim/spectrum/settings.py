@@ -27,7 +27,7 @@ class SpectrumSettings(Settings):
         "`first`: the first that it could decode, on which it stays locked.",
     )
     base_station_m: Position | None = setting(
-        None, "Slots under `sinr`: the one receiver that all agents send to."
+        None, "Slots under `sinr`: short for a group `base` of one agent here, which all send to."
     )
     receivers_m: list[Position] | None = setting(None, "Slots under `sinr`: each agent's own receiver.")
     receiver_distance_m: float | None = setting(

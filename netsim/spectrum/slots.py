@@ -6,6 +6,7 @@ import numpy as np
 
 from netsim.core.arrays import Indices, Int32s
 from netsim.core.jit import rules
+from netsim.spectrum.reception import interference_margin_mw
 from netsim.spectrum.slot_links import SlotLinks
 
 IDLE, TRANSMIT, MONITOR = range(3)
@@ -37,7 +38,7 @@ class Air(NamedTuple):
             crowded = self.loads[channel] > (self.modes[agent] == TRANSMIT)
             self.outcomes[agent] = max(self.blocked[channel], crowded * COLLIDED)
 
-    def resolve_sinr(self, agents: Indices, count: int, links: SlotLinks, key: int) -> None:
+    def resolve_sinr(self, agents: Indices, count: int, links: SlotLinks, key: int, time_ns: int) -> None:
         for place in range(count):
             links.first[self.channels[agents[place]]] = -1
         for place in range(count):
@@ -46,19 +47,20 @@ class Air(NamedTuple):
                 links.following[agent] = links.first[self.channels[agent]]
                 links.first[self.channels[agent]] = agent
         for place in range(count):
-            agent = agents[place]
+            agent = agents[place] + 0
             channel, transmits = self.channels[agent], self.modes[agent] == TRANSMIT
             outcome = self.blocked[channel]
             if not outcome and self.modes[agent] != IDLE:
-                ear = links.receiver_row(agent) if transmits else agent
-                limit_mw = links.receiver.busy_mw
+                listener = links.receivers[agent] if transmits else agent
+                radio = links.radios[listener]
+                limit_mw = radio["carrier_sense_mw"]
                 if transmits:
-                    limit_mw = links.receiver.bearable_mw(links.faded_mw(agent, ear, key))
-                heard_mw = links.interference_mw(channel, agent, ear, key, limit_mw)
+                    limit_mw = interference_margin_mw(radio, links.faded_mw(agent, listener, key, time_ns))
+                heard_mw = links.interference_mw(channel, agent, listener, key, time_ns, limit_mw)
                 if transmits:
                     outcome = TOO_WEAK if limit_mw < 0 else COLLIDED * (heard_mw > limit_mw)
                 else:
-                    outcome = BUSY * links.receiver.sounds_busy(heard_mw)
+                    outcome = BUSY * (heard_mw >= limit_mw)
             self.outcomes[agent] = outcome
 
 

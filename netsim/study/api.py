@@ -16,7 +16,7 @@ from netsim.results.inputs import read_inputs
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.overrides import plain
 from netsim.scenario.usage import report_keys
-from netsim.simulation.base import UserCode
+from netsim.simulation.component import UserCode
 from netsim.study.dispatch import Dispatcher, Task, run_here
 from netsim.study.job import Finished, Job, Keep, Runner, at_point, fingerprints
 from netsim.study.ledger import OWN_COLUMNS, Ledger, stack, to_batch

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from netsim.simulation.base import SERIES_STEPS
+from netsim.simulation.component import SERIES_STEPS
 from netsim.study.statistics import half_width
 
 

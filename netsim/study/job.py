@@ -16,9 +16,12 @@ from netsim.core.events import Columns
 from netsim.core.files import InputFile, input_files
 from netsim.core.withholding import WithheldWarning
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
-from netsim.scenario.usage import KeyUse
+from netsim.scenario.usage import ScenarioUse
 from netsim.simulation.api import make_plan
-from netsim.simulation.base import Plan, UserCode
+from netsim.simulation.component import UserCode
+from netsim.simulation.keys import use_in_run
+from netsim.simulation.plan import Plan
+from netsim.simulation.simulation import Simulation
 from netsim.study.points import describe
 
 BATCH_S = 0.25  # finished runs are handed over this often
@@ -82,17 +85,17 @@ class Runner:
         self.plan = functools.lru_cache(_PLANS_KEPT)(functools.partial(_make_plan, job))
         self._compiled: set[str] = set()
 
-    def validate(self, point: int) -> KeyUse:
+    def validate(self, point: int) -> ScenarioUse:
         """Some faults of a scenario show only when a run is set up. Any other error is that run's own."""
         with at_point(self.job.points[point]):
             plan = self.plan(point)
             try:
-                plan.start(0, "none").env.dismantle()
+                Simulation(plan, 0, "none").env.dismantle()
             except InputError:
                 raise
             except Exception:
                 pass
-            return plan.key_use()
+            return use_in_run(plan)
 
     def compile(self, point: int, lock: contextlib.AbstractContextManager[Any] | None = None) -> None:
         """Take a run's first steps, to fill Numba's cache, which two processes must not write at once."""
@@ -103,7 +106,7 @@ class Runner:
         code = replace(self.job.code, processes=())
         with lock or contextlib.nullcontext(), contextlib.suppress(Exception, SystemExit):
             plan = make_plan(scenario, code, self.job.engine) if self.job.code.processes else self.plan(point)
-            simulation = plan.start(0, "none")
+            simulation = Simulation(plan, 0, "none")
             env = simulation.env
             for _step in range(_FIRST_STEPS):
                 simulation.advance(env.peek() + 1e-9)
@@ -123,18 +126,18 @@ class Runner:
             for replication in map(int, replications):
                 try:
                     if job.log_folder is None:
-                        simulation = plan.start(replication, "none")
+                        simulation = Simulation(plan, replication, "none")
                         simulation.run_to_end()
                     else:
                         folder = job.log_folder / f"point_{point}" / f"replication_{replication}"
-                        simulation = plan.start(replication, events, folder, overwrite=True)
+                        simulation = Simulation(plan, replication, events, folder, overwrite=True)
                         with warnings.catch_warnings(action="ignore", category=WithheldWarning):
                             simulation.finish()
                     summary = simulation.summary
                     if replication < job.series_replications:
                         series = simulation.series()
                         finished.series[replication] = {name: np.array(series[name]) for name in series}
-                    finished.runs.append(FinishedRun(replication, None, summary, simulation.withheld()))
+                    finished.runs.append(FinishedRun(replication, None, summary, simulation.withheld))
                 except (Exception, SystemExit) as error:
                     finished.runs.append(FinishedRun(replication, f"{type(error).__name__}: {error}", {}, {}))
                 if time.monotonic() > deadline_s:

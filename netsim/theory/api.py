@@ -5,7 +5,8 @@ from numbers import Real
 from netsim.core.errors import InputError, located
 from netsim.games.custom import Game
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
-from netsim.simulation.api import chosen_replication, is_team
+from netsim.simulation.api import chosen_replication
+from netsim.simulation.team_parts import is_team
 from netsim.theory.analysis import TeamAnalysis
 from netsim.theory.conventions import AccessAnalysis
 from netsim.theory.design import Design, Designer
@@ -24,7 +25,7 @@ def analyze(
     with located(scenario.source):
         if is_team(scenario, game):
             return TeamAnalysis(TeamModel(scenario, game, vary_links=False))
-        if scenario.access:
+        if any(group.access for group in scenario.all_groups.values()):
             return AccessAnalysis(scenario)
         raise InputError("nothing to analyze; add [game] and [learning], or [access]")
 

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from netsim.access.rational.cheats import Quota
-from netsim.access.rational.induction import Solution, solve_convention
-from netsim.access.rational.one_round import OneRound, price_of_anonymity
-from netsim.access.rational.payoff import DEFAULT_PAYOFF
-from netsim.access.rational.states import TooLargeError
-from netsim.access.slotted.aloha import SlottedAlohaSettings
-from netsim.access.slotted.base import SignaledAccess, Sizes, SlottedAccess
-from netsim.access.slotted.claims import ConventionSettings, SimplifiedSettings
-from netsim.access.slotted.folk import FolkSettings
 from netsim.core.errors import InputError, required
+from netsim.mac.rational.cheats import Quota
+from netsim.mac.rational.induction import Solution, solve_convention
+from netsim.mac.rational.one_round import OneRound, price_of_anonymity
+from netsim.mac.rational.payoff import DEFAULT_PAYOFF
+from netsim.mac.rational.states import TooLargeError
+from netsim.mac.slotted.aloha import SlottedAlohaSettings
+from netsim.mac.slotted.base import SignaledAccess, Sizes, SlottedAccess, signal_of
+from netsim.mac.slotted.claims import ConventionSettings, SimplifiedSettings
+from netsim.mac.slotted.folk import FolkSettings
 from netsim.scenario import Scenario
+from netsim.scenario.groups import BASE
 from netsim.scenario.usage import refuse_inert
 from netsim.simulation.keys import use_in_analysis
 from netsim.spectrum.settings import SpectrumSettings
@@ -32,16 +33,21 @@ class AccessAnalysis:
     """`summary` has the figures, `states` a convention's contests, and `one_round` the game of one slot."""
 
     def __init__(self, scenario: Scenario) -> None:
-        access = required(scenario.access, "access", "add an [access] table with a protocol")
+        groups = [group for name, group in scenario.all_groups.items() if name != BASE]
+        access = required(
+            groups[0].access if groups else None, "access", "add an [access] table with a protocol"
+        )
         spectrum = scenario.spectrum or SpectrumSettings()
         if not isinstance(access, SlottedAccess):
             raise InputError("access.protocol: exact figures are for slotted protocols; run this scenario")
-        signal = access.build_signal()
+        signal = signal_of(access).build()
         for key, departs in {
             "spectrum.reception": scenario.reception != "collision",
             "access.signal.misread_probability": signal.misread_probability and signal.values > 1,
             "changes": scenario.changes,
             "traffic": scenario.traffic,
+            "flows": scenario.flows,
+            "groups with different protocols": any(group.access != access for group in groups),
         }.items():
             if departs:
                 raise InputError(
@@ -49,7 +55,7 @@ class AccessAnalysis:
                 )
         refuse_inert([use_in_analysis(scenario, None)])
         self._access, self._payoff = access, scenario.payoff or DEFAULT_PAYOFF
-        agents = scenario.agents.resolve_count()
+        agents = sum(group.resolve_count() for group in groups)
         self._sizes = Sizes(agents, spectrum.channels, signal.values, agents)
         self._random = (
             not isinstance(access, SignaledAccess) or signal.values == 1 or not len(signal.sequence)

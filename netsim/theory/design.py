@@ -86,7 +86,7 @@ class Designer:
         needs_dbm = self._model.link_needs_dbm()
         if not len(needs_dbm):
             self._notes.append("No link between agents can change a utility, so the power stays as it is.")
-            powers_dbm = [self._model.links.channel.tx_power_dbm]
+            powers_dbm = [float(self._model.links.tx_power_dbm[0])]
         else:
             spanned = np.linspace(needs_dbm.min() - 5, needs_dbm.max() + 5, 8)
             powers = [*spanned[0] - [25, 5], *spanned, *spanned[-1] + [5, 15, 30, 60, 120]]

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from netsim.access.rational.cheats import Quota
-from netsim.access.rational.one_round import OneRound
-from netsim.access.rational.payoff import PayoffSettings
-from netsim.access.slotted.aloha import SlottedAlohaSettings
-from netsim.access.slotted.anti_coordination import AntiCoordinationSettings, ConstantBackoff
-from netsim.access.slotted.base import Sizes, SlottedAccess
-from netsim.access.slotted.folk import FolkSettings
+from netsim.mac.rational.cheats import Quota
+from netsim.mac.rational.one_round import OneRound
+from netsim.mac.rational.payoff import PayoffSettings
+from netsim.mac.slotted.aloha import SlottedAlohaSettings
+from netsim.mac.slotted.anti_coordination import AntiCoordinationSettings, ConstantBackoff
+from netsim.mac.slotted.base import Sizes, SlottedAccess
+from netsim.mac.slotted.folk import FolkSettings
 
 _MOST_TERMS = 5_000_000
 

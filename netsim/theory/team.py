@@ -24,7 +24,7 @@ from netsim.learning.choice import switch_log_odds
 from netsim.learning.links import Links, log_odds_of_pairs
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.usage import refuse_inert
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import asks_for_lasting_fades, floor_plan_of
 from netsim.simulation.keys import use_in_analysis
 from netsim.simulation.team_parts import TeamParts
 from netsim.theory.chain import Chain
@@ -50,11 +50,11 @@ class TeamModel:
         self.game, self.notes = parts.game, list[str]()
         vary_links = vary_links and not self.game.needs_full_hearing
         self.temperature = parts.learning.cooling(1.0).start
-        self.rates_hz = np.full(self.game.agent_count, scenario.agents.clock_rate_hz, np.float64)
+        self.rates_hz = np.full(self.game.agent_count, parts.players.clock_rate_hz, np.float64)
         start = self.game.start_actions(stream_key(scenario.seed, replication, "start"))
         self.profiles = profiles = Profiles(self.game, self.rates_hz, start)
         self.start = np.full(profiles.count, 1 / profiles.count)
-        if scenario.agents.start_actions or (self.game.has_positions and scenario.agents.positions_m):
+        if parts.players.start_actions or (self.game.has_positions and parts.players.positions_m):
             self.start = profiles.certain(int(start @ profiles.strides))
 
         move_count = profiles.move_count()
@@ -71,8 +71,9 @@ class TeamModel:
         self._set_potentials(potentials)
         if self._weighs_all and len(others):
             counts, others = self._pool_links(counts, others)
-        placed = self.game.has_positions
-        self._places_m = self.game.space.positions_m if placed else parts.positions_m(replication, start)
+        self._starts_m = parts.new_table(
+            replication, np.ones(parts.roster.size, np.bool_)
+        ).mobility.positions_m
         self._list_outcomes(counts, others, vary_links)
         self.graph = MoveGraph(profiles.shape, self.moves.sources, self.moves.targets, self.maximizers)
 
@@ -86,18 +87,26 @@ class TeamModel:
         if self.game.compiles:
             # A built-in game's utilities may read the channel too.
             return TeamModel(load_scenario(self._scenario, {"radio.tx_power_dbm": power_dbm}), None, True)
-        channel = self.links.channel._replace(tx_power_dbm=power_dbm)
-        return self.with_links(self.links._replace(channel=channel))
+        tx_power_dbm = np.where(self._takes_top_power, power_dbm, self.links.tx_power_dbm)
+        return self.with_links(self.links._replace(tx_power_dbm=tx_power_dbm))
 
     def link_log_odds(self, temperature: float) -> Floats:
         """For each link of each move."""
-        return log_odds_of_pairs(self.links, self._places_m, self._ends, temperature)[self._pair_of_link]
+        return log_odds_of_pairs(self.links, self._pairs, self._ends_m, temperature)[self._pair_of_link]
 
     def link_needs_dbm(self) -> Floats:
         """For each pair of places, the transmit power at which its mean power reaches the threshold."""
-        channel = self.links.channel
-        received_dbm = Channel(channel, 0).mean_power_dbm(*self._places_m[self._ends.T])
-        return channel.tx_power_dbm + channel.sensitivity_dbm - received_dbm
+        gains_db = Channel(self.links.channel).mean_gain_db(self._ends_m[:, 0], self._ends_m[:, 1])
+        return np.asarray(self.links.sensitivity_dbm[self._pairs[:, 0]] - gains_db)
+
+    @property
+    def _takes_top_power(self) -> Bools:
+        """By agent: whether `radio.tx_power_dbm` sets its power, and not its group."""
+        own = [(self._scenario.groups or {}).get(name) for name in self.parts.roster.names]
+        takes = [
+            not (group and group.radio and "tx_power_dbm" in group.radio.model_fields_set) for group in own
+        ]
+        return np.resize(np.array(takes)[self.parts.roster.group_of], len(self.links.tx_power_dbm))
 
     def chain(self, temperature: float) -> Chain:
         """The paper's equation 2, in continuous time."""
@@ -203,14 +212,33 @@ class TeamModel:
         )[self._turns]
         return np.diff(pooled.indptr).astype(np.int64), pooled.indices.astype(np.int64)
 
+    def _list_pairs(self, link_moves: Ints, ends: Ints) -> None:
+        """Links between the same places and the same kinds of radio are worked out once."""
+        axes, space = self.parts.placed_axes, self.game.space
+        places = rows = ends
+        if axes:
+            rows = space.first_row[ends] + self.profiles.actions[self.moves.sources[link_moves], ends]
+            kinds = np.unique(
+                np.column_stack(
+                    [
+                        self.parts.roster.group_of[: len(self.rates_hz)],
+                        self._starts_m[: len(self.rates_hz), 2],
+                    ]
+                ),
+                axis=0,
+                return_inverse=True,
+            )[1]
+            places = kinds.ravel()[ends] * len(space.positions_m) + rows
+        codes = places[0] * (places.max(initial=0) + 1) + places[1]
+        _, firsts, self._pair_of_link = np.unique(codes, return_index=True, return_inverse=True)
+        self._pairs = np.ascontiguousarray(ends[:, firsts].T)
+        self._ends_m = self._starts_m[self._pairs]
+        if axes:
+            self._ends_m[..., :axes] = space.positions_m[rows[:, firsts].T][..., :axes]
+
     def _list_outcomes(self, counts: Ints, others: Ints, vary_links: bool) -> None:
         link_moves = np.repeat(np.arange(len(counts)), counts)
-        ends = [self.moves.agents[link_moves], others]
-        if self.game.has_positions:
-            states, first_row = self.moves.sources[link_moves], self.game.space.first_row
-            ends = [first_row[agents] + self.profiles.actions[states, agents] for agents in ends]
-        pairs, self._pair_of_link = np.unique(ends[0] * len(self._places_m) + ends[1], return_inverse=True)
-        self._ends = np.column_stack(np.divmod(pairs, len(self._places_m)))
+        self._list_pairs(link_moves, np.stack([self.moves.agents[link_moves], others]).astype(np.int64))
         log_odds = self.link_log_odds(1.0)
 
         def outcomes_of(varied: Bools) -> Outcomes:
@@ -243,6 +271,15 @@ def _check_is_chain(scenario: Scenario) -> None:
     if learning and learning.rule != "best_reply" and not isinstance(learning.temperature, float):
         raise InputError(
             f"learning.temperature: a cooling schedule has no stationary law; give one number, or {SIMULATE}"
+        )
+    if any(group.motion and group.motion.model != "static" for group in scenario.all_groups.values()):
+        raise InputError(
+            f"motion: links that change with time leave no chain on action profiles; remove it, or {SIMULATE}"
+        )
+    if scenario.links and scenario.links.model == "channel" and asks_for_lasting_fades(scenario):
+        raise InputError(
+            "channel.fading: fades that last leave no chain on action profiles; "
+            f"remove along_route and doppler_hz, or {SIMULATE}"
         )
     if scenario.links and str(scenario.links.model) == "packets":
         raise InputError(

@@ -8,7 +8,7 @@ from scipy import special, stats
 import netsim
 from netsim.channel.fading.clarke import WAVES, FadeProcess
 from netsim.core.jit import kernel
-from netsim.simulation.fades import fade_process_of
+from netsim.simulation.channels import fade_process_of
 from tests.support import ROOT, assert_mean, assert_share, command
 
 WAVELENGTH_M = 0.125

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from netsim.core.clocks import make_agenda
 from netsim.core.environment import FIRST_AGENT, FRAME_END, Environment
+from netsim.core.event_queue import make_event_queue
 from netsim.core.numerics import logistic
 from netsim.core.streams import branch, stream_key, uniforms
 from tests.support import assert_mean
@@ -51,12 +51,12 @@ def test_ties_go_to_frame_ends_then_outside_events_then_agents():
 
 @given(st.lists(st.integers(0, 5), min_size=1, max_size=20), st.randoms())
 def test_agenda_gives_the_earliest_and_then_the_lowest(times, random):
-    agenda = make_agenda(np.array(times))
+    events = make_event_queue(np.array(times))
     for _ in range(10):
-        assert (agenda.due_ns[1], agenda.owner[1]) == (min(times), np.argmin(times))
+        assert (events.due_ns[1], events.owner[1]) == (min(times), np.argmin(times))
         index = random.randrange(len(times))
         times[index] = random.randrange(6)
-        agenda.reschedule(index, times[index])
+        events.reschedule(index, times[index])
 
 
 def test_logistic_keeps_both_tails():

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 from scipy.spatial.distance import cdist
 
 import netsim
-from netsim.simulation.base import floor_plan_of
+from netsim.simulation.channels import floor_plan_of
 from netsim.simulation.team_parts import TeamParts
 from tests.support import assert_drivers_agree, assert_mean, write_map
 

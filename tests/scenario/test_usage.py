@@ -8,7 +8,7 @@ import pytest
 import netsim
 from netsim.scenario.overrides import tables_in
 from netsim.simulation.api import make_plan
-from netsim.simulation.base import UserCode
+from netsim.simulation.component import UserCode
 from tests.support import command
 
 pytestmark = pytest.mark.filterwarnings("ignore::netsim.WithheldWarning", "ignore::netsim.ModelWarning")

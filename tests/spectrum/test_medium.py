@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import netsim
-from netsim.spectrum.oqpsk import bit_error_rate
+from netsim.phy.oqpsk import bit_error_rate
 from tests.support import assert_share, reference
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import netsim
 from netsim.learning import drivers
-from netsim.simulation.base import UserCode
+from netsim.simulation.component import UserCode
 from netsim.study.dispatch import DIED
 from netsim.study.job import Job, Runner
 from tests.study.support import VARY, assert_same, fails_in_run_3, small

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import LinkFunction, address_of, in_floats
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import NO_SHADOWING, Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError
@@ -77,7 +77,7 @@ def free_space_loss_db(distance_m: float, wavelength_m: float) -> float:
 
 class PathLossModel(Settings):
     @abstractmethod
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
         """`key` addresses whatever is random in this world's loss."""
 
     def own_shadowing(self, loss: PathLoss) -> Shadowing:

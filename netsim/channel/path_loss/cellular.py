@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import ClassVar, Self
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import LinkFunction, horizontal_m
 from netsim.channel.path_loss.base import PathLoss
 from netsim.channel.path_loss.tr38901 import GIGAHERTZ, OWN, ROUNDED_LIGHT_M_PER_NS, Tr38901Model, geometry_m
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 from netsim.core.jit import rule
 from netsim.core.settings import setting
@@ -38,9 +38,9 @@ class CellularModel(Tr38901Model):
     def longest_m(self) -> float:
         return 5000.0
 
-    def compile(self, function: LinkFunction, radio: RadioSettings, key: int, *own: float) -> PathLoss:
+    def compile(self, function: LinkFunction, carrier: Carrier, key: int, *own: float) -> PathLoss:
         limits = *self.station_heights_m, *self.terminal_heights_m, self.longest_m, bool(self.peer_links)
-        return super().compile(function, radio, key, *limits, *own)
+        return super().compile(function, carrier, key, *limits, *own)
 
     @classmethod
     def refusal(cls, a: Point, b: Point) -> str:

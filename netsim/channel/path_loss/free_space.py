@@ -3,9 +3,9 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.path_loss.base import PathLoss, PathLossModel, compile_path_loss, free_space_loss_db
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 
 
@@ -14,8 +14,8 @@ class FreeSpace(PathLossModel):
 
     model: Literal["free_space"]
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return compile_path_loss(_loss_db, [radio.wavelength_m("free-space loss depends on it")])
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return compile_path_loss(_loss_db, [carrier.wavelength_m("free-space loss depends on it")])
 
 
 def _loss_db(parameters: Floats, a: Point, b: Point) -> float:

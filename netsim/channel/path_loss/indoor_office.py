@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import horizontal_m
 from netsim.channel.path_loss.base import OUT_OF_RANGE, PathLoss
 from netsim.channel.path_loss.tr38901 import (
@@ -14,7 +15,6 @@ from netsim.channel.path_loss.tr38901 import (
     shadow_fading_db,
     shadowing_by,
 )
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError
@@ -31,8 +31,8 @@ class IndoorOffice(Tr38901Model):
     model: Literal["3gpp_38901_inh_office"]
     office: Literal["mixed", "open"] = setting("mixed", "Sets the probability of a random line of sight.")
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return self.compile(_loss_db, radio, key, self.office == "open")
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return self.compile(_loss_db, carrier, key, self.office == "open")
 
     def own_shadowing(self, loss: PathLoss) -> Shadowing:
         return shadowing_by(_shadow_db, loss)

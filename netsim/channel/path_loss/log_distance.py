@@ -3,9 +3,9 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.path_loss.base import PathLoss, PathLossModel, compile_path_loss, free_space_loss_db
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError
 from netsim.core.settings import Decibels, setting
@@ -21,10 +21,10 @@ class LogDistance(PathLossModel):
     reference_loss_db: Decibels | None = setting(None, "By default, free space at `radio.frequency_hz`.")
     reference_distance_m: float = setting(1.0, "Shorter distances count as this one.", ge=1e-6, le=1e9)
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
         reference_db = self.reference_loss_db
         if reference_db is None:
-            wavelength_m = radio.wavelength_m("give it, or channel.path_loss.reference_loss_db")
+            wavelength_m = carrier.wavelength_m("give it, or channel.path_loss.reference_loss_db")
             reference_db = free_space_loss_db(self.reference_distance_m, wavelength_m)
             if reference_db < 0:
                 raise InputError(

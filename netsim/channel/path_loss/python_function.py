@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.path_loss.base import (
     PathLoss,
     PathLossModel,
@@ -18,7 +19,6 @@ from netsim.channel.path_loss.base import (
     compile_path_loss,
     failure,
 )
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError, located
 from netsim.core.files import PythonObject
@@ -48,7 +48,7 @@ class PythonPathLoss(PathLossModel):
         PlainSerializer(lambda value: value if callable(value) else str(value)),
     ] = setting(..., '`"file.py:name"`, or in Python the function itself.')
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
         function = self.function
         with located("channel.path_loss.function"):
             if isinstance(function, str):

@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import horizontal_m
 from netsim.channel.path_loss.base import OUT_OF_RANGE, PathLoss, free_space_loss_db
 from netsim.channel.path_loss.cellular import CELL_OWN, CellularModel, covers, is_station
@@ -16,7 +17,6 @@ from netsim.channel.path_loss.tr38901 import (
     shadowing_by,
 )
 from netsim.channel.path_loss.urban_micro import street_loss_db, street_shadow_db
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.jit import rule
@@ -37,8 +37,8 @@ class RuralMacro(CellularModel):
     def longest_m(self) -> float:
         return 10_000.0 if self.line_of_sight is True else super().longest_m
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return self.compile(_loss_db, radio, key, self.building_height_m, self.street_width_m)
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return self.compile(_loss_db, carrier, key, self.building_height_m, self.street_width_m)
 
     def own_shadowing(self, loss: PathLoss) -> Shadowing:
         return shadowing_by(_shadow_db, loss)

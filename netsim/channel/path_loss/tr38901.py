@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import LinkFunction, address_of, horizontal_m, squared_distance_m2
 from netsim.channel.path_loss.base import PathLoss, PathLossModel, compile_path_loss
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import NO_SHADOWING, WAVE_WORDS, Shadowing, draw_waves, wave_sum
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError, required
@@ -44,8 +44,8 @@ class Tr38901Model(PathLossModel):
         if self.line_of_sight is True:
             super().check_wall_loss(wall_loss_db)
 
-    def compile(self, function: LinkFunction, radio: RadioSettings, key: int, *own: float) -> PathLoss:
-        frequency_hz = required(radio.frequency_hz, "radio.frequency_hz", "TR 38.901 losses depend on it")
+    def compile(self, function: LinkFunction, carrier: Carrier, key: int, *own: float) -> PathLoss:
+        frequency_hz = required(carrier.frequency_hz, "radio.frequency_hz", "TR 38.901 losses depend on it")
         if not 0.5e9 <= frequency_hz <= self.highest_hz:
             raise InputError(
                 f"radio.frequency_hz: this path-loss model holds from 0.5e9 to {self.highest_hz / 1e9:g}e9, "

@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.path_loss.base import (
     OUT_OF_RANGE,
@@ -11,7 +12,6 @@ from netsim.channel.path_loss.base import (
     compile_path_loss,
     free_space_loss_db,
 )
-from netsim.channel.radio import RadioSettings
 from netsim.core.arrays import Floats, Point
 
 
@@ -20,8 +20,8 @@ class TwoRayGround(PathLossModel):
 
     model: Literal["two_ray_ground"]
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return compile_path_loss(_loss_db, [radio.wavelength_m("two-ray loss depends on it")], _refusal)
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return compile_path_loss(_loss_db, [carrier.wavelength_m("two-ray loss depends on it")], _refusal)
 
 
 def _refusal(a: Point, b: Point) -> str:

@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.path_loss.base import OUT_OF_RANGE, PathLoss
 from netsim.channel.path_loss.cellular import (
     CellularModel,
@@ -21,7 +22,6 @@ from netsim.channel.path_loss.tr38901 import (
     uniform_field,
 )
 from netsim.channel.path_loss.urban_micro import street_loss_db, street_shadow_db
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.jit import rule
@@ -35,8 +35,8 @@ class UrbanMacro(CellularModel):
     station_heights_m = (20.0, 30.0)  # around the report's 25 m
     model: Literal["3gpp_38901_uma"]
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return self.compile(_loss_db, radio, key)
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return self.compile(_loss_db, carrier, key)
 
     def own_shadowing(self, loss: PathLoss) -> Shadowing:
         return shadowing_by(_shadow_db, loss)

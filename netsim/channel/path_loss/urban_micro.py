@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from netsim.channel.carrier import Carrier
 from netsim.channel.link_function import horizontal_m
 from netsim.channel.path_loss.base import OUT_OF_RANGE, PathLoss
 from netsim.channel.path_loss.cellular import (
@@ -13,7 +14,6 @@ from netsim.channel.path_loss.cellular import (
     urban_spreading_db,
 )
 from netsim.channel.path_loss.tr38901 import FREQUENCY_DB, geometry_m, sees, shadow_fading_db, shadowing_by
-from netsim.channel.radio import RadioSettings
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.jit import rule
@@ -25,8 +25,8 @@ class UrbanMicro(CellularModel):
     station_heights_m = (8.0, 12.0)  # around the report's 10 m
     model: Literal["3gpp_38901_umi"]
 
-    def build(self, radio: RadioSettings, key: int) -> PathLoss:
-        return self.compile(_loss_db, radio, key)
+    def build(self, carrier: Carrier, key: int) -> PathLoss:
+        return self.compile(_loss_db, carrier, key)
 
     def own_shadowing(self, loss: PathLoss) -> Shadowing:
         return shadowing_by(_shadow_db, loss)

@@ -7,21 +7,43 @@ from numba import types
 
 from netsim.core.jit.box import Box, bind, boxed
 from netsim.core.jit.cache import cache_folder
+from netsim.core.jit.callee import (
+    FLOAT,
+    NO_CALLEE,
+    POINT,
+    WHOLE,
+    Callee,
+    Reference,
+    call_native,
+    callee,
+    native_address,
+    reference_in,
+)
 from netsim.core.jit.decorators import function_address, kernel, rule, scalar_rule
 from netsim.core.jit.intrinsics import call_address, count_ones, lowest_one, prefetch, words_from
 from netsim.core.jit.methods import rules
 
 __all__ = [
+    "FLOAT",
+    "NO_CALLEE",
+    "POINT",
+    "WHOLE",
     "Box",
+    "Callee",
+    "Reference",
     "bind",
     "boxed",
     "cache_folder",
     "call_address",
+    "call_native",
+    "callee",
     "count_ones",
     "function_address",
     "kernel",
     "lowest_one",
+    "native_address",
     "prefetch",
+    "reference_in",
     "rule",
     "rules",
     "scalar_rule",

@@ -108,6 +108,7 @@ class DiskCache(caching.NullCache):  # type: ignore[misc]
 
 def _parts(kind: Any) -> list[Any]:
     """A Numba type, and all the types within it."""
+    kind = getattr(kind, "target", kind)  # of a reference
     if isinstance(kind, types.StructRef):
         inner = kind.field_dict.values()
     else:

@@ -52,6 +52,12 @@ def scalar_rule(function: _F) -> _F:
     return _cached(function, **_INLINED)
 
 
+@functools.cache
+def called_by_address(function: Callable[..., Any]) -> Any:
+    """Numba's dispatcher for a function that only compiled code calls."""
+    return _cached(function, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
 def function_address(function: Callable[..., Any], signature: Any) -> int:
     """Compile `function` for calls by address, so that its callers compile once for all such functions."""
     return int(_c_function(function, signature).address)

@@ -1,1 +1,0 @@
-"""Packets in continuous time: traffic, queues, access protocols, and what became of each packet."""

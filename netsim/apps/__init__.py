@@ -1,0 +1,1 @@
+"""What agents want to send: flows, and a team's beacons."""

@@ -1,0 +1,58 @@
+"""The application that makes a flow's packets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Records
+from netsim.core.clocks import poisson_gap_ns
+from netsim.core.streams import branch, uniform
+from netsim.layers.application import application
+from netsim.layers.node import Node
+
+SATURATED, POISSON, PERIODIC = range(3)
+# By agent. `mean_gap_ns` is infinite for one that makes no packets, and `offset_ns` negative for a random one.
+SOURCE = np.dtype(
+    [("mean_gap_ns", "f8"), ("offset_ns", "i8"), ("arrivals", "i8"), ("size_bytes", "f8")]
+    + [(name, "i4") for name in ("destination", "number")]
+)
+
+
+@application
+class Source(NamedTuple):
+    """Its clock runs on while a node is off, so that a change shifts no later packet."""
+
+    flow: int
+    law: int
+    key: int
+    states: Records
+
+    def on_start(self, node: Node) -> None:
+        if self.law == SATURATED:
+            self.on_room(node)
+        elif not self.states[node.agent]["arrivals"]:
+            self.wind(node)
+
+    def on_room(self, node: Node) -> None:
+        if self.law == SATURATED and not node.queue_length():
+            self.make_packet(node)
+
+    def on_timer(self, node: Node, timer: int) -> None:
+        self.wind(node)
+        self.make_packet(node)
+
+    def make_packet(self, node: Node) -> None:
+        state = self.states[node.agent]
+        if node.is_on():
+            node.create_packet(self.flow, state["number"] + 0, state["destination"] + 0, state["size_bytes"])
+
+    def wind(self, node: Node) -> None:
+        state = self.states[node.agent]
+        index, gap_ns = state["arrivals"], state["mean_gap_ns"]
+        state["arrivals"] += 1
+        if self.law == POISSON:
+            node.set_timer(0, poisson_gap_ns(branch(self.key, node.agent), index, gap_ns))
+            return
+        if state["offset_ns"] < 0:
+            state["offset_ns"] = min(uniform(self.key, node.agent) * gap_ns, 2e18)
+        node.set_timer(0, state["offset_ns"] + int(min(index * gap_ns + 0.5, 2e18)) - node.now_ns)

@@ -1,0 +1,49 @@
+"""What an application is told. Each flow has one, which makes its packets.
+
+At the flow's sources, whether they are on or off:
+
+    on_start(node)               at time 0, and whenever the node is switched on
+    on_timer(node, timer)
+    on_room(node)                a packet has left the node's queue
+    on_sending(node, packet)     one of its packets is about to go on the air at its origin
+
+At any node:
+
+    on_packet(node, packet)      one of its packets has arrived here, for this node or not; of a flood, only once
+"""
+
+from typing import Any
+
+from netsim.layers.layer import START, TIMER, contract
+from netsim.layers.node import Node
+from netsim.layers.port import Port
+
+ROOM, SENDING, PACKET = range(2, 5)
+
+
+def _dispatch(
+    layer: Any,
+    port: Port,
+    event: int,
+    detail: int,
+    agent: int,
+    key: int,
+    call: int,
+    first_timer: int,
+    timers: int,
+) -> float:
+    node = Node(port, agent, port.state[0]["now_ns"], key, call, first_timer, timers)
+    if event == PACKET:
+        layer.on_packet(node, port.packets[detail])
+    elif event == TIMER:
+        layer.on_timer(node, detail)
+    elif event == SENDING:
+        layer.on_sending(node, port.packets[detail])
+    elif event == ROOM:
+        layer.on_room(node)
+    elif event == START:
+        layer.on_start(node)
+    return 0.0
+
+
+application = contract(_dispatch, ("on_start", "on_timer", "on_room", "on_sending", "on_packet"))

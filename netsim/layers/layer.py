@@ -1,0 +1,37 @@
+"""A layer as the engine holds it: its rules, and which events it wants."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from netsim.core.errors import suggest
+from netsim.core.jit import rules
+
+_T = TypeVar("_T")
+# The first two events of every kind of layer
+START, TIMER = range(2)
+
+
+class Layer(NamedTuple):
+    rules: Any  # a NamedTuple of its parameters and its state, whose methods answer events
+    timers: int = 0  # at each node
+    sensing_ns: int = 0  # of a MAC: the longest past that it senses over
+
+
+def _ignore(self: Any, node: Any, *details: Any) -> None:
+    pass
+
+
+def contract(dispatch: Callable[..., float], handlers: Sequence[str]) -> Callable[[type[_T]], type[_T]]:
+    """A decorator for one kind of layer. `handlers` are its methods' names, by the numbers of their events."""
+
+    def decorate(model: type[_T]) -> type[_T]:
+        for name in vars(model):
+            if name.startswith("on_") and name not in handlers and name not in model._fields:  # type: ignore[attr-defined]
+                raise TypeError(f"{model.__name__}.{name} answers no event; {suggest(name, handlers)}")
+        wanted = sum(1 << event for event, name in enumerate(handlers) if hasattr(model, name))
+        missing = {name: _ignore for name in handlers if not hasattr(model, name)}
+        for name, value in (missing | {"wanted_events": wanted, "dispatch": staticmethod(dispatch)}).items():
+            setattr(model, name, value)
+        return rules(model)
+
+    return decorate

@@ -1,0 +1,87 @@
+"""What a MAC is told. It decides when each packet of its node's queue goes on the air.
+
+    on_start(node)               the node was switched on, as at time 0
+    on_timer(node, timer)
+    on_packet(node, packet)      this one has come to the head of the queue
+    on_sent(node, frame)         the node's own frame has ended
+    on_frame(node, frame)        a frame has arrived, for this node or not; its packet goes up by itself
+    on_sensed(node, busy)        the answer to `node.sense`
+    on_channel(node, busy)       the channel of `node.watch` has turned busy or idle
+
+A MAC has only the methods that it needs. A node that is switched off loses its queue and its timers.
+"""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Floats, Ints, Records
+from netsim.core.settings import Settings
+from netsim.layers.layer import START, TIMER, Layer, contract
+from netsim.layers.node import Node
+from netsim.layers.port import Port
+
+PACKET, SENT, FRAME, SENSED, CHANNEL = range(2, 7)
+
+
+def _dispatch(
+    layer: Any,
+    port: Port,
+    event: int,
+    detail: int,
+    agent: int,
+    key: int,
+    call: int,
+    first_timer: int,
+    timers: int,
+) -> float:
+    node = Node(port, agent, port.state[0]["now_ns"], key, call, first_timer, timers)
+    if event == FRAME:
+        layer.on_frame(node, port.frames[detail])
+    elif event == TIMER:
+        layer.on_timer(node, detail)
+    elif event == PACKET:
+        layer.on_packet(node, port.packets[detail])
+    elif event == SENT:
+        layer.on_sent(node, port.frames[agent])
+    elif event == SENSED:
+        layer.on_sensed(node, detail > 0)
+    elif event == CHANNEL:
+        layer.on_channel(node, detail > 0)
+    elif event == START:
+        layer.on_start(node)
+    return 0.0
+
+
+mac = contract(
+    _dispatch, ("on_start", "on_timer", "on_packet", "on_sent", "on_frame", "on_sensed", "on_channel")
+)
+
+
+class MacContext(NamedTuple):
+    """What a MAC is built for."""
+
+    agents: Ints  # those that run it, in rising order
+    all_agents: int  # how many there are
+    channels: int
+    bitrates_bps: Floats  # by agent
+    longest_bytes: int  # of the flows' frames
+    longest_ns: int  # their longest airtime
+    slot_ns: int  # `spectrum.slot_s`, or else that airtime
+
+    def new_states(self, state: np.dtype[np.void]) -> Records:
+        """A record of zeros for each agent, to be read as `states[node.agent]`."""
+        return np.zeros(self.all_agents, state)
+
+
+class MacSettings(Settings):
+    """The [access] table of a protocol in continuous time."""
+
+    # So that a key which it does not use is reported
+    senses: ClassVar[bool] = True  # the channel
+    is_scheduled: ClassVar[bool] = False  # in slots of `spectrum.slot_s`, so that its frames never overlap
+
+    @abstractmethod
+    def build(self, context: MacContext) -> Layer:
+        """With the state of a new replication."""

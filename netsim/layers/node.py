@@ -1,0 +1,177 @@
+"""All that a layer may do at the node that it is called for."""
+
+from typing import Any, NamedTuple
+
+from netsim.core.environment import NEVER_NS
+from netsim.core.errors import InputError
+from netsim.core.jit import rules
+from netsim.core.streams import below, branch, uniform
+from netsim.layers import port as requests
+from netsim.layers.port import Port
+from netsim.layers.records import ACCESS_FAILED, CONTROL, DATA, NO_ROUTE, NONE
+from netsim.phy.base import airtime_ns
+
+
+@rules
+class Node(NamedTuple):
+    """A packet that a layer is given is lent for that call. Across calls, keep its `handle`, and ask `packet`."""
+
+    port: Port
+    agent: int
+    now_ns: int
+    key: int  # of this layer's draws
+    call: int  # how often this layer was called here
+    first_timer: int
+    timers: int
+
+    # ---- For every layer
+
+    def uniform(self, draw: int) -> float:
+        """From 0 to 1. Each number `draw` gives a value of its own, and every call fresh ones."""
+        return uniform(branch(branch(self.key, self.agent), self.call), draw)
+
+    def below(self, draw: int, count: int) -> int:
+        """Likewise, one of 0, ..., count − 1."""
+        return below(branch(branch(self.key, self.agent), self.call), draw, count)
+
+    def set_timer(self, timer: int, delay_ns: int) -> None:
+        """In place of any earlier setting of it. Timers count from 0."""
+        if not (0 <= timer < self.timers and delay_ns >= 0):
+            raise InputError("a layer set a timer that it does not have, or one in the past")
+        self.port.events.reschedule(self.first_timer + timer, min(self.now_ns + delay_ns, NEVER_NS))
+
+    def cancel_timer(self, timer: int) -> None:
+        self.set_timer(timer, NEVER_NS - self.now_ns)
+
+    def is_on(self) -> bool:
+        return bool(self.port.on[self.agent])
+
+    def queue_length(self) -> int:
+        return self.port.queues[self.agent]["length"] + 0  # type: ignore[no-any-return]
+
+    def packet(self, handle: int) -> Any:
+        return self.port.packets[handle]
+
+    def pause(self) -> None:
+        """Have the engine return to Python before its next step."""
+        self.port.state[0]["is_paused"] = True
+
+    # ---- For a MAC
+
+    def head(self) -> Any:
+        """The first packet in the queue."""
+        if not self.queue_length():
+            raise InputError("a MAC asked for the head of an empty queue")
+        return self.packet(self.port.queues[self.agent]["first"] + 0)
+
+    def airtime_ns(self, size_bytes: float) -> int:
+        """In the radio's own mode."""
+        return airtime_ns(self.port.modes[self.port.transmitters[self.agent]["mode"]], size_bytes)
+
+    def is_sending(self) -> bool:
+        return bool(self.port.frames[self.agent]["is_on_air"])
+
+    def send(self, packet: Any, channel: int) -> Any:
+        """To its next hop. Returns the frame, whose mode, size, power and header may still be changed."""
+        kind = CONTROL if packet["flow"] == NONE else DATA
+        frame = self.send_bare(kind, packet["next_hop"] + 0, packet["size_bytes"], channel)
+        frame["packet"] = packet["handle"]
+        return frame
+
+    def send_bare(self, kind: int, receiver: int, size_bytes: float, channel: int) -> Any:
+        """Likewise, a frame without a packet, such as an acknowledgment."""
+        frame, own = self.port.frames[self.agent], self.port.transmitters[self.agent]
+        if frame["is_on_air"]:
+            raise InputError("a MAC sent a frame before its last had ended; wait for on_sent")
+        frame["is_on_air"], frame["kind"], frame["packet"], frame["size_bytes"] = True, kind, NONE, size_bytes
+        frame["sender"], frame["receiver"], frame["channel"] = self.agent, receiver, channel
+        frame["tx_power_mw"], frame["drawn_mw"], frame["mode"] = (
+            own["tx_power_mw"],
+            own["drawn_mw"],
+            own["mode"],
+        )
+        self.port.request(requests.SEND, self.agent, 0, 0)
+        return frame
+
+    def sense(self, channel: int, past_ns: int) -> None:
+        """`on_sensed` follows at once, with whether the channel was busy at any instant of the last `past_ns`."""
+        self.port.request(requests.SENSE, self.agent, channel, past_ns)
+
+    def watch(self, channel: int) -> None:
+        """`on_channel` follows at once, and again whenever this channel turns busy or idle, until `unwatch`."""
+        port, state, watch = self.port, self.port.state[0], self.port.watches[self.agent]
+        if watch["channel"] == NONE:
+            watch["place"], port.watchers[state["watchers"]] = state["watchers"], self.agent
+            state["watchers"] += 1
+        watch["channel"], watch["told"] = channel, NONE
+        port.request(requests.CHECK_CHANNEL, self.agent, 0, 0)
+
+    def unwatch(self) -> None:
+        self.port.unwatch(self.agent)
+
+    def finish(self, packet: Any) -> None:
+        """The MAC is through with a packet, and knows of no failure."""
+        self.leave_queue(packet, requests.RELEASE, packet["fate"] + 0)
+
+    def fail(self, packet: Any) -> None:
+        """Its next hop never answered. The routing is told."""
+        self.leave_queue(packet, requests.FAIL, packet["fate"] + 0)
+
+    def give_up(self, packet: Any) -> None:
+        """The channel stayed busy."""
+        self.leave_queue(packet, requests.RELEASE, ACCESS_FAILED)
+
+    def leave_queue(self, packet: Any, request: int, cause: int) -> None:
+        self.port.request(request, self.agent, packet["handle"] + 0, cause)
+        if packet["is_queued"]:
+            self.port.unlink(packet)
+            self.port.request(requests.SERVE_NEXT, self.agent, 0, 0)
+
+    # ---- For a routing protocol
+
+    def is_destination(self, packet: Any) -> bool:
+        """Whether the packet is for this node alone, or for any one of its group."""
+        return self.port.is_destination(self.agent, packet)
+
+    def forward(self, packet: Any, next_hop: int, delay_ns: int) -> Any:
+        """Queue a copy for the MAC, and return it. `next_hop` may be EVERYONE, or a group for its best member."""
+        copy = self.port.copy_of(packet, self.agent)
+        copy["next_hop"], copy["hops"], copy["ready_ns"] = (
+            next_hop,
+            packet["hops"] + 1,
+            self.now_ns + delay_ns,
+        )
+        self.port.request(requests.ENQUEUE, self.agent, copy["handle"] + 0, 0)
+        return copy
+
+    def hold(self, packet: Any) -> int:
+        """Keep a copy until `release`, and return its handle."""
+        return self.port.copy_of(packet, self.agent)["handle"] + 0  # type: ignore[no-any-return]
+
+    def release(self, handle: int) -> None:
+        self.port.request(requests.RELEASE, self.agent, handle, NONE)
+
+    def drop(self, packet: Any, cause: int) -> None:
+        """Say why a packet goes no further, such as HOP_LIMIT. Unless that is said, it is NO_ROUTE."""
+        self.packet(packet["original"] + 0)["loss"] = cause
+
+    def control_packet(self, destination: int, size_bytes: float) -> Any:
+        """A packet of the routing's own, lent for this call, to fill in and `forward`."""
+        return self.create_packet(NONE, NONE, destination, size_bytes)
+
+    # ---- For an application
+
+    def create_packet(self, flow: int, source: int, destination: int, size_bytes: float) -> Any:
+        """It goes to the routing after this call, unless the caller has taken a copy."""
+        handle = self.port.take_handle()
+        packet = self.packet(handle)
+        packet["handle"] = packet["original"] = handle
+        packet["flow"], packet["source"], packet["size_bytes"] = flow, source, size_bytes
+        packet["origin"] = packet["sender"] = self.agent
+        packet["number"], packet["handed_over"] = self.port.queues[self.agent]["packets_made"], False
+        self.port.queues[self.agent]["packets_made"] += flow != NONE
+        packet["destination"] = packet["next_hop"] = packet["last_receiver"] = destination
+        packet["created_ns"], packet["content"], packet["header"], packet["hops"] = self.now_ns, 0, 0, 0
+        packet["copies"], packet["row"], packet["loss"], packet["is_settled"] = 1, NONE, NO_ROUTE, False
+        self.port.request(requests.ORIGINATE, self.agent, handle, 0)
+        return packet

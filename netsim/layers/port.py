@@ -1,0 +1,155 @@
+"""What the layers share with the engine: packets, queues, timers, and a list of requests."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Bools, Int32s, Records
+from netsim.core.errors import InputError
+from netsim.core.event_queue import EventQueue
+from netsim.core.jit import rule, rules
+from netsim.layers.records import ACCESS_FAILED, FRAME, NONE, PACKET, any_of
+from netsim.spectrum.frames import Ring, ring_with_room
+
+MAX_PACKETS = 40_000_000
+# What a layer asks of the engine, which does it in this order and at the same instant
+ORIGINATE, ENQUEUE, SEND, SENSE, CHECK_CHANNEL, RELEASE, FAIL, SERVE_NEXT, ABANDON = range(9)
+_REQUEST = np.dtype([("detail", "i8"), ("amount", "i8"), ("agent", "i4"), ("kind", "i4")])
+_QUEUE = np.dtype(
+    [(name, "i4") for name in ("first", "last", "length")] + [("packets_made", "i8")], align=True
+)
+_WATCH = np.dtype([("channel", "i4"), ("place", "i4"), ("told", "i4")])  # `told` is busy, idle or NONE
+_STATE = np.dtype([(name, "i8") for name in ("now_ns", "free", "watchers", "is_paused")])
+# What a node's frames have unless its MAC says otherwise
+TRANSMITTER = np.dtype([("tx_power_mw", "f8"), ("drawn_mw", "f8"), ("mode", "i8")])
+_SPARE = 1024
+_OVERFLOW = "a layer made over a thousand packets or requests in one call; spread them over timers"
+
+
+@rules
+class Port(NamedTuple):
+    state: Records  # one record
+    packets: Records
+    free: Int32s  # handles, of which the first `state["free"]` are not in use
+    queues: Records  # by agent, linked through the packets
+    frames: Records  # by agent
+    transmitters: Records  # by agent
+    modes: Records
+    requests: Ring
+    events: EventQueue
+    on: Bools
+    groups: Int32s  # by agent
+    watches: Records  # by agent
+    watchers: Int32s  # the agents that watch a channel come first
+
+    def is_destination(self, agent: int, packet: Any) -> bool:
+        return bool(
+            (packet["destination"] == agent) | (packet["destination"] == any_of(self.groups[agent] + 0))
+        )
+
+    def request(self, kind: int, agent: int, detail: int, amount: int) -> None:
+        requests = self.requests
+        if not requests.fits(1):
+            raise InputError(_OVERFLOW)
+        request = requests.numbered(requests.span[1])
+        request["kind"], request["agent"], request["detail"], request["amount"] = kind, agent, detail, amount
+        requests.span[1] += 1
+
+    def take_handle(self) -> int:
+        state = self.state[0]
+        if not state["free"]:
+            raise InputError(_OVERFLOW)
+        state["free"] -= 1
+        return self.free[state["free"]] + 0  # type: ignore[no-any-return]
+
+    def give_back(self, handle: int) -> None:
+        self.free[self.state[0]["free"]] = handle
+        self.state[0]["free"] += 1
+
+    def copy_of(self, packet: Any, agent: int) -> Any:
+        handle = self.take_handle()
+        self.packets[handle] = packet
+        copy = self.packets[handle]
+        copy["handle"], copy["sender"], copy["copies"], copy["fate"] = handle, agent, 0, ACCESS_FAILED
+        copy["is_queued"] = copy["is_announced"] = copy["handed_over"] = False
+        self.packets[copy["original"]]["copies"] += 1
+        return copy
+
+    def append(self, packet: Any) -> None:
+        queue = self.queues[packet["sender"]]
+        packet["before"], packet["after"], packet["is_queued"] = queue["last"], NONE, True
+        if queue["length"]:
+            self.packets[queue["last"]]["after"] = packet["handle"]
+        else:
+            queue["first"] = packet["handle"]
+        queue["last"] = packet["handle"]
+        queue["length"] += 1
+
+    def unlink(self, packet: Any) -> None:
+        queue, before, after = self.queues[packet["sender"]], packet["before"], packet["after"]
+        if before == NONE:
+            queue["first"] = after
+        else:
+            self.packets[before]["after"] = after
+        if after == NONE:
+            queue["last"] = before
+        else:
+            self.packets[after]["before"] = before
+        queue["length"] -= 1
+        packet["is_queued"] = False
+
+    def unwatch(self, agent: int) -> None:
+        watch, state = self.watches[agent], self.state[0]
+        if watch["channel"] != NONE:
+            state["watchers"] -= 1
+            last = self.watchers[watch["place"]] = self.watchers[state["watchers"]]
+            self.watches[last]["place"], watch["channel"] = watch["place"], NONE
+
+    def needs_room(self) -> bool:
+        """Whether the next event might run out of packets or requests. Each node may answer a frame."""
+        most = _headroom(len(self.on))
+        return bool((self.state[0]["free"] < most) | (not self.requests.fits(2 * most)))
+
+
+@rule
+def _headroom(agents: int) -> int:
+    return 2 * agents + _SPARE
+
+
+def make_port(on: Bools, groups: Int32s, transmitters: Records, modes: Records, events: EventQueue) -> Port:
+    count = len(on)
+    queues, watches = np.zeros(count, _QUEUE), np.zeros(count, _WATCH)
+    queues["first"] = queues["last"] = watches["channel"] = NONE
+    port = Port(
+        state=np.zeros(1, _STATE),
+        packets=np.zeros(0, PACKET),
+        free=np.zeros(0, np.int32),
+        queues=queues,
+        frames=np.zeros(count, FRAME),
+        transmitters=transmitters,
+        modes=modes,
+        requests=Ring(np.zeros(1, _REQUEST), np.zeros(2, np.int64)),
+        events=events,
+        on=on,
+        groups=groups,
+        watches=watches,
+        watchers=np.zeros(count, np.int32),
+    )
+    return port_with_room(port)
+
+
+def port_with_room(port: Port) -> Port:
+    most, size, free = _headroom(len(port.on)), len(port.packets), int(port.state["free"][0])
+    port = port._replace(requests=ring_with_room(port.requests, 2 * most))
+    if free >= most:
+        return port
+    if size > MAX_PACKETS:
+        raise InputError(
+            f"traffic.queue_packets: over {MAX_PACKETS // 2:,} packets are held at once; lower it, or the load"
+        )
+    more = max(size // 2, most + most // 2)
+    packets, handles = np.zeros(size + more, PACKET), np.zeros(size + more, np.int32)
+    packets.view(np.uint8)[: port.packets.nbytes] = port.packets.view(np.uint8)
+    handles[:more], handles[more : more + free] = np.arange(size + more - 1, size - 1, -1), port.free[:free]
+    port.state["free"] += more
+    return port._replace(packets=packets, free=handles)

@@ -1,0 +1,30 @@
+"""A user's own protocol, named from a scenario."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Literal, cast
+
+from netsim.core.environment import Process
+from netsim.core.errors import InputError
+from netsim.core.files import PythonObject
+from netsim.core.settings import setting
+from netsim.mac.slotted.base import SignalKeys
+
+UserProtocol = Callable[[Any], Process]
+
+
+class PythonAccess(SignalKeys):
+    """A generator function of yours, run once per agent with its radio. Running the scenario runs its file."""
+
+    protocol: Literal["python"]
+    source: PythonObject | None = setting(None, '`"file.py:name"`. Left out, pass `protocol=` in Python.')
+    slotted: bool | None = setting(
+        None, "Whether it works in slots. By default, if `spectrum.slot_s` is given."
+    )
+
+
+def start_protocol(protocol: UserProtocol, radio: Any) -> Process:
+    process: Any = protocol(radio) if callable(protocol) else None
+    if not inspect.isgenerator(process):
+        raise InputError("a protocol must be a generator function: it takes a radio, and yields its calls")
+    return cast(Process, process)

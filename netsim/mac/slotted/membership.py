@@ -1,0 +1,57 @@
+"""Agents that come and go, and channels that are blocked and cleared."""
+
+from netsim.core.arrays import Bools, Ints
+from netsim.core.jit import Box, call_native, kernel
+from netsim.mac.slotted import protocols
+from netsim.mac.slotted.contest import Contest, ask_protocols, read_signal
+from netsim.mac.slotted.strategies import NONE
+
+
+@kernel
+def admit(box: Box[Contest], agents: Ints, key: int) -> None:
+    contest = box.value
+    for agent in agents:
+        if agent < contest.payoffs.terms[0]["greedy"]:
+            for signal in range(contest.signal.values):
+                contest.board.strategies.hold(signal, agent, agent % len(contest.board.air.blocked))
+        else:
+            protocol = contest.protocols[contest.protocol_of[agent]]
+            call_native(protocol["address"], (protocol["model"], protocols.JOIN, agent, agent + 1, key))
+
+
+@kernel
+def dismiss(box: Box[Contest], agent: int) -> None:
+    contest = box.value
+    for signal in range(contest.signal.values):
+        contest.board.strategies.hold(signal, agent, NONE)
+
+
+@kernel
+def block(box: Box[Contest], channel: int, cause: int) -> None:
+    """A cause of 0 clears the channel."""
+    contest = box.value
+    board = contest.board
+    for signal in range(contest.signal.values):
+        board.strategies.add_claim(signal, channel, int(cause > 0) - int(board.air.blocked[channel] > 0))
+    board.air.blocked[channel] = cause
+
+
+@kernel
+def recount(box: Box[Contest], present: Bools, disturbed: bool) -> None:
+    """After any of the above."""
+    contest = box.value
+    board, count, claimants = contest.board, 0, 0
+    contest.shortcut.credit(contest.tally)
+    for agent in range(len(present)):
+        board.agents[count] = agent
+        count += present[agent]
+        claimants += present[agent] & contest.learners[agent]
+    board.present[0] = count
+    ask_protocols(contest, protocols.RECOUNT, 0, 0, 0)
+    read_signal(contest, board.agents, count)
+    for cause in board.air.blocked:
+        claimants += cause > 0
+    board.strategies.set_goal(claimants)
+    contest.shortcut.restart(board)
+    if disturbed:
+        contest.convergence.note_disturbance(board.strategies, board.now[0]["slot"])

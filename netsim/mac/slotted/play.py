@@ -1,0 +1,253 @@
+"""A slotted protocol in one replication: its state, its driver, and the changes that it undergoes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from netsim.core.arrays import Bools, Ints
+from netsim.core.environment import NEVER_NS, Environment
+from netsim.core.errors import InputError
+from netsim.core.events import Columns, EventKind, EventLog
+from netsim.core.interrupts import interruptible
+from netsim.core.jit import boxed
+from netsim.core.settings import Settings
+from netsim.core.streams import branch
+from netsim.mac.custom import UserProtocol, start_protocol
+from netsim.mac.rational.cheats import CheatSettings, EnforcementSettings, Quota
+from netsim.mac.rational.payoff import DEFAULT_PAYOFF, PayoffSettings
+from netsim.mac.slotted import drivers, membership, protocols
+from netsim.mac.slotted.anti_coordination import AntiCoordinationSettings
+from netsim.mac.slotted.base import Board, RationalAccess, SignalKeys, Sizes, SlottedAccess, signal_of
+from netsim.mac.slotted.contest import MONITOR_ROW, NOW, TRANSMISSION_ROW, Contest
+from netsim.mac.slotted.convergence import new_convergence
+from netsim.mac.slotted.payoffs import NO_PAYOFFS, Payoffs, amounts, new_payoffs
+from netsim.mac.slotted.radio import SlotRadio
+from netsim.mac.slotted.shortcut import new_shortcut
+from netsim.mac.slotted.signal import NO_SIGNAL
+from netsim.mac.slotted.strategies import STRATEGY_ROW, no_strategies
+from netsim.mac.slotted.tally import new_slot_tally
+from netsim.spectrum.slot_links import SlotLinks
+from netsim.spectrum.slots import IDLE, OUTCOMES, empty_air
+
+MAX_STRATEGY_ENTRIES = 100_000_000
+_MANY_STRATEGY_ENTRIES = 1_000_000
+
+
+def _with_payoffs(payoff: PayoffSettings | None, columns: Columns) -> Columns:
+    paid_as = columns.pop("paid_as")
+    return columns | {"payoff": np.array(amounts(payoff))[paid_as]} if payoff else columns
+
+
+STRATEGY = EventKind("strategy", STRATEGY_ROW, gaps=["old_channel", "channel"])
+MONITORING = EventKind("monitor", MONITOR_ROW)
+
+
+@dataclass
+class SlotDesign:
+    """What the replications of a slotted spectrum share."""
+
+    accesses: Sequence[tuple[Settings, Bools]]  # each protocol, and by agent who runs it
+    contends: Bools  # by agent
+    channels: int
+    slot_ns: int
+    end_ns: int
+    warmup_ns: int
+    ideal: bool  # whether outcomes follow the collision model
+    own_protocols: Mapping[int, UserProtocol]  # by agent
+    payoff: PayoffSettings | None = None
+    cheats: CheatSettings | None = None
+    enforcement: EnforcementSettings | None = None
+
+    def __post_init__(self) -> None:
+        signals = [signal_of(access) for access, _ in self.accesses if signal_of(access) != NO_SIGNAL]
+        if any(signal != signals[0] for signal in signals):
+            raise InputError(
+                "access.signal: all agents see the same signal, so give every group that has one the same"
+            )
+        self.agents, self.signal = len(self.contends), (signals[0] if signals else NO_SIGNAL).build()
+        self.sizes = Sizes(self.agents, self.channels, self.signal.values, max(int(self.contends.sum()), 1))
+        if self.signal.values * max(self.agents, self.channels) > MAX_STRATEGY_ENTRIES:
+            raise InputError(
+                f"access.signal: values × agents, or × channels, is past the limit of {MAX_STRATEGY_ENTRIES:,}"
+            )
+        self.slots, self.warmup_slots = self.end_ns // self.slot_ns, -(-self.warmup_ns // self.slot_ns)
+        if not self.slots:
+            raise InputError("duration_s: shorter than one slot; lengthen it, or shorten spectrum.slot_s")
+        self.learning = [access for access, _ in self.accesses if isinstance(access, SignalKeys)]
+        self.learners, self.protocol_of = np.zeros(self.agents, np.bool_), np.full(self.agents, -1, np.int32)
+        built_in = [
+            (access, members) for access, members in self.accesses if isinstance(access, SlottedAccess)
+        ]
+        for access, members in self.accesses:
+            self.learners |= members & isinstance(access, SignalKeys)
+        for number, (_, members) in enumerate(built_in):
+            self.protocol_of[members] = number
+        self.protocol_of[list(self.own_protocols)] = -1
+        self.all_learn = bool(self.learners[self.contends].all())
+        if (
+            self.cheats
+            or self.enforcement
+            or any(isinstance(access, RationalAccess) for access, _ in built_in)
+        ):
+            self.payoff = self.payoff or DEFAULT_PAYOFF
+        plain = self.ideal and not (self.payoff or self.own_protocols or self.signal.misread_probability)
+        first = self.accesses[0][0]
+        self.has_shortcut = (
+            plain
+            and len(self.accesses) == 1
+            and isinstance(first, AntiCoordinationSettings)
+            and first.is_distributed
+        )
+        self.quota = self.enforcement.quota(*self.sizes[:3]) if self.enforcement else Quota()
+        self.builders = [
+            (access.builder(self.sizes, self.payoff or DEFAULT_PAYOFF), members)
+            for access, members in built_in
+        ]
+        self.transmission_kind = EventKind(
+            "transmission",
+            TRANSMISSION_ROW,
+            {"outcome": OUTCOMES},
+            expand=partial(_with_payoffs, self.payoff),
+        )
+
+    def new_payoffs(self) -> Payoffs:
+        if not self.payoff:
+            return NO_PAYOFFS
+        return new_payoffs(
+            self.payoff, self.cheats, self.quota, self.agents, self.signal.values, self.warmup_slots
+        )
+
+    @cached_property
+    def sample_slots(self) -> Ints:
+        """Even steps and, where agents learn, geometric ones too, since that may be over in the first of them."""
+        even = [self.slots * step // 200 for step in range(1, 201)]
+        early: Any = np.geomspace(1, self.slots, 100).astype(np.int64) if self.learning else []
+        return np.setdiff1d([*even, *early, NEVER_NS], [0])
+
+
+class SlotPlay:
+    def __init__(
+        self,
+        design: SlotDesign,
+        env: Environment,
+        log: EventLog,
+        stream: Callable[[str], int],
+        present: Bools,
+        links: SlotLinks,
+        may_skip: bool,
+    ) -> None:
+        self.design, self._env, self._log, self._stream = design, env, log, stream
+        self.present = present & design.contends
+        agents, channels, values, _ = design.sizes
+        air, by_agent = empty_air(agents, channels), np.zeros((2, agents), np.uint32)
+        strategies = no_strategies(values, agents, channels, log.buffer(STRATEGY, max(agents, values)))
+        skips = may_skip and design.has_shortcut and not log.kinds
+        board = Board(air, strategies, by_agent[0], by_agent[1], np.zeros(1, np.int64), np.zeros(1, NOW))
+        rules = [(build(), members) for build, members in design.builders]
+        self._shortcut_rules = rules[0][0] if skips else None
+        # A slot has only their addresses, so the protocols' memory is kept alive here.
+        self._callees = [protocols.play_on(board, *own) for own in rules]
+        self.contest = Contest(
+            board=board,
+            protocols=np.array(
+                [(own.address, own.model.ctypes.data) for own in self._callees], protocols.PROTOCOL
+            ),
+            protocol_of=design.protocol_of,
+            learners=design.learners,
+            signal=design.signal,
+            slot_ns=design.slot_ns,
+            key=stream("slot"),
+            links=links,
+            tally=new_slot_tally(agents, channels, design.warmup_slots, design.sample_slots, bool(log.kinds)),
+            convergence=new_convergence(
+                0 if design.ideal else max((own.quiet_visits for own in design.learning), default=0), values
+            ),
+            shortcut=new_shortcut(skips, values, agents),
+            payoffs=design.new_payoffs(),
+            transmissions=log.buffer(design.transmission_kind, agents),
+            monitors=log.buffer(MONITORING, agents),
+        )
+        self.box = boxed(self.contest)
+        self._joins: dict[int, int] = {}
+        self._stepped: drivers.SteppedSlots | None = None
+        is_large = values * agents > _MANY_STRATEGY_ENTRIES
+        self._recount = interruptible(membership.recount, is_large)
+        interruptible(membership.admit, is_large)(
+            self.box, (self.present & (design.protocol_of >= 0)).nonzero()[0], branch(stream("join"), 0)
+        )
+        self._recount(self.box, self.present, False)
+        if design.quota.pairs:
+            strategies.counts["quota"] = design.quota.pairs
+        strategies.counts["logging"] = strategies.log.enabled
+        # A user's protocol counts as learning once it has declared a holding.
+        strategies.counts["declared"] = bool((design.learners & (design.protocol_of >= 0)).any())
+
+    def start(self, engine: str, carrier: drivers.Carrier | None = None) -> None:
+        design = self.design
+        stage = drivers.Stage(
+            self._env,
+            self._log,
+            self.contest,
+            self.box,
+            self._shortcut_rules,
+            self.present,
+            design.slots,
+            carrier,
+        )
+        if engine == "compiled" and not carrier:
+            drivers.start_compiled(stage)
+            return
+        self._stepped = drivers.SteppedSlots(
+            stage, engine == "simpy" and bool(design.builders), bool(design.own_protocols)
+        )
+        for agent in design.own_protocols:
+            if self.present[agent]:
+                self._start_generator(agent)
+
+    def allow_stopping(self) -> None:
+        """No scheduled change is to come."""
+        self.contest.convergence.state["stops"] = any(own.stop_when_converged for own in self.design.learning)
+
+    def land(self) -> int | None:
+        """Finish a slot of real frames if it is over. Returns the end of one that is not."""
+        if not self._stepped:
+            return None
+        self._stepped.land()
+        return self._stepped.lands_ns
+
+    def set_present(self, agent: int, present: bool) -> None:
+        """An agent that leaves gives up all it holds, and one that joins starts afresh."""
+        if present == self.present[agent]:
+            return
+        self.present[agent] = present
+        board = self.contest.board
+        board.air.modes[agent] = IDLE
+        board.strategies.counts["time_ns"] = self._env.now_ns
+        if not board.strategies.log.has_room(self.design.signal.values + self.design.agents):
+            self._log.flush()
+        self._joins[agent] = self._joins.get(agent, 0) + present
+        if not present:
+            membership.dismiss(self.box, agent)
+            if self._stepped and agent in self._stepped.radios:
+                self._stepped.radios[agent].retire()
+        elif agent in self.design.own_protocols:
+            self._start_generator(agent)
+        else:
+            key = branch(self._stream("join"), self._joins[agent])
+            membership.admit(self.box, np.array([agent]), key)
+        self._recount(self.box, self.present, True)
+
+    def set_blocked(self, channel: int, cause: int) -> None:
+        membership.block(self.box, channel, cause)
+        self._recount(self.box, self.present, True)
+
+    def _start_generator(self, agent: int) -> None:
+        assert self._stepped
+        key = branch(branch(self._stream("protocol"), agent), self._joins.get(agent, 0))
+        radio = self._stepped.radios[agent] = SlotRadio(self._env, self.contest, self._log, agent, key)
+        self._env.process(
+            start_protocol(self.design.own_protocols[agent], radio), f"the protocol of agent {agent}"
+        )

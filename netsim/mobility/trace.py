@@ -1,0 +1,168 @@
+"""Motion that was recorded, or that another program made."""
+
+import math
+import re
+import warnings
+from itertools import islice
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from netsim.core.errors import InputError, ModelWarning, located
+from netsim.core.files import InputFile, is_workbook, read_log
+from netsim.core.settings import MAX_TIME_S, Position, Settings, setting
+from netsim.mobility.base import FixedMotion, Motion, MotionModel, check_knots, joined_presence_s
+from netsim.mobility.bonnmotion import parse_bonnmotion
+from netsim.mobility.ns2 import read_ns2
+from netsim.mobility.recording import Recording, check_pace, to_meters, usual_start_s
+from netsim.mobility.tracks import make_tracks
+from netsim.world.floor_plan import FloorPlan, is_free
+from netsim.world.placement import with_heights
+from netsim.world.settings import AgentSettings
+
+_WAYPOINT_WIDTHS = {"bonnmotion": (3, 4), "bonnmotion_2d": (3,), "bonnmotion_3d": (4,)}
+# The keys that only some formats use.
+_FORMATS_OF_KEY = {"columns": {"csv"}, "header": {"csv"}, "sheet": {"csv"}, "time_unit": {"csv", "tum"}}
+
+
+class TraceColumns(Settings):
+    """Letter case, spaces and punctuation in a name do not matter. A unit in it, as in `time_ms`, counts."""
+
+    time: str | None = setting(None, "Seconds, or dates. By default `time`, `t` or `timestamp`.")
+    x: str | None = setting(None, "Meters. By default `x`.")
+    y: str | None = setting(None, "Meters. By default `y`.")
+    z: str | None = setting(None, "Meters. By default `z` or `height`, or else `agents.height_m`.")
+    latitude: str | None = setting(None, "Degrees, in place of `x` and `y`. By default `latitude` or `lat`.")
+    longitude: str | None = setting(None, "Degrees. By default `longitude`, `lon` or `lng`.")
+    agent: str | None = setting(None, "By default `agent`, `id`, `node` or `robot`; without one, one agent.")
+
+
+class Trace(MotionModel):
+    """Positions from files, joined by straight lines. The files are parsed, never executed."""
+
+    model: Literal["trace"]
+    file: InputFile | Annotated[list[InputFile], Field(min_length=1)] = setting(
+        ..., "A trace, or a list of traces whose agents follow one another."
+    )
+    format: Literal["csv", "tum", "ns2", "bonnmotion", "bonnmotion_2d", "bonnmotion_3d"] | None = setting(
+        None, "By default, each file's lines tell."
+    )
+    columns: TraceColumns = setting(TraceColumns(), "The names of a table's columns, if unusual.")
+    header: Annotated[list[str], Field(min_length=3)] | None = setting(
+        None, "A name for every column, in order, for a table without a header."
+    )
+    sheet: str | None = setting(None, "The sheet of a workbook. By default, the one that has the columns.")
+    time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d"] | None = setting(
+        None,
+        "Of a table or a TUM file. By default as the column's name or a date since 1970 shows, or else s.",
+    )
+    origin_deg: Annotated[list[float], Field(min_length=2, max_length=2)] | None = setting(
+        None,
+        "The latitude and longitude of (0, 0), for a trace in degrees. By default, where agent 0 starts.",
+    )
+    start_s: float | None = setting(
+        None,
+        "The trace's time at which the run starts. By default its first, or 0 if that is within a step of it.",
+        ge=-1e10,
+        le=1e10,
+    )
+    present: Literal["always", "while_recorded"] | None = setting(
+        None,
+        "When agents are on the air. By default always, but while recorded in SUMO's files and in tables "
+        "whose agents come and go.",
+    )
+    offset_m: Position = setting([0.0, 0.0], "Added to every position.")
+
+    def build(self, agents: AgentSettings, plan: FloorPlan | None, duration_s: float) -> Motion:
+        files = self.file if isinstance(self.file, list) else [self.file]
+        recordings = [self._read(file, agents) for file in files]
+        for key, formats in _FORMATS_OF_KEY.items():
+            if self._gives(key) and not any(own.format in formats for own in recordings):
+                raise InputError(
+                    f"motion.{key}: does not apply to the {recordings[0].format} format; remove it"
+                )
+        counts_by_file = [np.unique(own.knots[:, 0], return_counts=True)[1] for own in recordings]
+        counts = np.concatenate(counts_by_file)
+        check_knots(counts.sum())
+        to_meters(recordings, self.origin_deg, agents.height_m)
+        start_s = usual_start_s(recordings, duration_s) if self.start_s is None else self.start_s
+        for file, own in zip(files, recordings, strict=True):
+            since_s, until_s = own.knots[:, 1].min() - start_s, own.knots[:, 1].max() - start_s
+            latest_s = np.inf if own.format == "ns2" else MAX_TIME_S  # a slow trip may end at any time
+            with located(file):
+                if own.format in _FORMATS_OF_KEY["time_unit"] and not self.time_unit:
+                    check_pace(own)
+                if not (-MAX_TIME_S <= since_s < duration_s and 0 <= until_s <= latest_s):
+                    raise InputError(
+                        f"lasts from {since_s:g} s to {until_s:g} s of a run of {duration_s:g} s; "
+                        "give times in seconds on one clock, and set motion.start_s to where the run starts"
+                    )
+        knots = np.vstack([own.knots for own in recordings])
+        times_s, points_m = knots[:, 1] - start_s, knots[:, 2:] + with_heights([self.offset_m], 0)
+        if plan and (blocked := np.flatnonzero(~is_free(plan, points_m))).size:
+            x_m, y_m, _ = points_m[blocked[0]]
+            text = (
+                f"{len(blocked):,} of the trace's {len(points_m):,} positions, such as "
+                f"({x_m:g}, {y_m:g}), are in a wall or outside the world; "
+                "if the two have different origins, set motion.offset_m"
+            )
+            warnings.warn(text, ModelWarning, stacklevel=2)
+        presences_s = [own.presence(self.present) for own in recordings]
+        presence_s = joined_presence_s(presences_s, list(map(len, counts_by_file)), start_s)
+        return FixedMotion(make_tracks(counts, times_s, points_m), agents, presence_s)
+
+    def _gives(self, key: str) -> bool:
+        return bool(getattr(self, key) != Trace.model_fields[key].default)
+
+    def _read(self, file: InputFile, agents: AgentSettings) -> Recording:
+        with located(file):
+            text = None if is_workbook(file.path) else read_log(file.path)
+            if text is not None and not text.strip():
+                raise InputError("is empty")
+            if text is None and self.format not in {None, "csv"}:
+                raise InputError("a workbook holds a table; remove motion.format")
+            kind = self.format or ("csv" if text is None or self.header else _format_of(text, file.path.name))
+            if text is None or kind in {"csv", "tum"}:
+                from netsim.core.tables.text import read_sheets
+                from netsim.mobility.tables import parse_table, parse_tum
+
+                sheets = read_sheets(file.path) if text is None else {"": text}
+                if kind == "tum":
+                    recording = parse_tum(sheets[""], self, str(file))
+                else:
+                    recording = parse_table(sheets, self, str(file), agents.height_m, agents.count == 1)
+            elif kind == "ns2":
+                knots, presence_s = read_ns2(text, agents.height_m)
+                recording = Recording(knots, kind, presence_s=presence_s)
+            else:
+                recording = Recording(parse_bonnmotion(text, agents.height_m, _WAYPOINT_WIDTHS[kind]), kind)
+            if not len(recording.knots):
+                raise InputError("holds no positions")
+        return recording.in_order()
+
+
+def _format_of(text: str, name: str) -> str:
+    if "$node_(" in text:
+        return "ns2"
+    if ".movements" in name.lower() or re.match(r"\s*#\s*3D\s", text):
+        return "bonnmotion"
+    lines = [line[0] for line in islice(re.finditer(r"(?m)^[ \t]*[^#\s][^#\n]*", text), 200)]
+    rows = [_numbers_in(line) for line in lines]
+    if not rows or not rows[0]:
+        return "csv"
+    turns = [math.hypot(*row[4:]) for row in rows if len(row) == 8 and math.isfinite(sum(row))]
+    is_routes = len(rows) > 1 and all(row[:1] == [0] for row in rows)  # every node starts at time 0
+    if len(rows[0]) == 8 and all(abs(turn - 1) < 0.05 or not turn for turn in turns) and not is_routes:
+        return "tum"
+    is_one_route = len(rows) == 1 and rows[0][0] == 0
+    is_spaced = "," not in lines[0] and max(map(len, rows)) >= 6
+    return "bonnmotion" if (is_routes or is_one_route) and is_spaced else "csv"
+
+
+def _numbers_in(line: str) -> list[float]:
+    """None, unless it holds nothing else."""
+    try:
+        return [float(word) for word in line.replace(",", " ").split()]
+    except ValueError:
+        return []

@@ -1,0 +1,167 @@
+"""From layers to a network at time 0."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Int32s, Ints, Records
+from netsim.core.environment import NEVER_NS, Environment
+from netsim.core.event_queue import make_event_queue
+from netsim.core.events import EventKind, EventLog
+from netsim.core.jit import WHOLE, callee, native_address, reference_in
+from netsim.layers import mac
+from netsim.layers.layer import Layer
+from netsim.layers.port import make_port
+from netsim.layers.records import FRAME_KINDS, OUTCOMES
+from netsim.metrics.packet_counters import OUTCOME_ROW, PacketCounters
+from netsim.network import state
+from netsim.network.driver import NetworkDriver
+from netsim.network.state import Network
+from netsim.spectrum.carrier_sense import senses_busy
+from netsim.spectrum.collisions import judge_by_collisions
+from netsim.spectrum.medium import Medium
+from netsim.spectrum.sinr import judge_by_sinr
+
+_LAYER_PARAMETERS = [WHOLE] * 7
+
+
+class NetworkKinds(NamedTuple):
+    reception: EventKind
+    outcome: EventKind
+    packet: EventKind
+    frame: EventKind
+
+
+def network_kinds(flow_names: Sequence[str]) -> NetworkKinds:
+    frames, flows = {"frame": FRAME_KINDS}, {"flow": flow_names}
+    return NetworkKinds(
+        EventKind("reception", state.RECEPTION_ROW, frames),
+        EventKind("outcome", OUTCOME_ROW, flows | {"outcome": OUTCOMES}, gaps=["hops"]),
+        EventKind("packet", state.PACKET_ROW, flows, gaps=["destination"]),
+        EventKind(
+            "transmission", state.FRAME_ROW, frames, gaps=["destination", "next_hop", "origin", "packet"]
+        ),
+    )
+
+
+class Placed(NamedTuple):
+    """A layer, and the agents that run it."""
+
+    layer: Layer
+    agents: Ints
+    key: int
+
+
+@dataclass
+class NetworkParts:
+    applications: Sequence[Placed]  # by flow, at its sources
+    macs: Sequence[Placed]
+    routings: Sequence[Placed]
+    medium: Medium
+    transmitters: Records
+    modes: Records
+    groups: Int32s  # by agent
+    queue_limits: Sequence[int]  # by flow
+    floods: bool
+    senses_outside: bool  # whether anything but the MACs' rules asks for carrier sense
+    counters: PacketCounters
+    frame_key: int
+
+
+class RunningNetwork:
+    def __init__(
+        self, parts: NetworkParts, env: Environment, log: EventLog, kinds: NetworkKinds, runs_ahead: bool
+    ) -> None:
+        count, placed = len(parts.groups), [*parts.applications, *parts.macs, *parts.routings]
+        layers = np.zeros(len(placed), state.LAYER)
+        for record, (layer, _, key) in zip(layers, placed, strict=True):
+            record["wanted_events"], record["timers"], record["key"] = (
+                layer.rules.wanted_events,
+                layer.timers,
+                key,
+            )
+        nodes, stack, timers = _lay_out(parts, layers["timers"])
+        due_ns = np.full(count + len(timers), NEVER_NS)
+        due_ns[nodes["wake_timer"]], nodes["is_starting"] = 0, True
+        mac_events = int(np.bitwise_or.reduce([own.layer.rules.wanted_events for own in parts.macs]))
+        net = Network(
+            port=make_port(
+                parts.medium.on, parts.groups, parts.transmitters, parts.modes, make_event_queue(due_ns)
+            ),
+            medium=parts.medium,
+            routines=np.zeros(2, np.int64),
+            layers=layers,
+            stack=stack,
+            nodes=nodes,
+            timers=timers,
+            queue_limits=np.array([*parts.queue_limits, max(parts.queue_limits)]),
+            group_starts=np.searchsorted(parts.groups, np.arange(parts.groups[-1] + 2)).astype(np.int32),
+            visits=state.no_visits(count),
+            tracks_visits=parts.floods,
+            has_watchers=bool(mac_events >> mac.CHANNEL & 1),
+            is_over=np.zeros(1, np.int64),
+            end_ns=env.end_ns,
+            frame_key=parts.frame_key,
+            counters=parts.counters,
+            packet_log=log.buffer(kinds.packet),
+            frame_log=log.buffer(kinds.frame),
+            reception_log=log.buffer(kinds.reception, count),
+        )
+        self.driver = NetworkDriver(env, log, net, runs_ahead)
+        port, medium = reference_in(self.driver.box, "port"), reference_in(self.driver.box, "medium")
+        judge = judge_by_sinr if parts.medium.by_power else judge_by_collisions
+        net.routines[state.JUDGE] = native_address(judge, medium, WHOLE, WHOLE, WHOLE)
+        if parts.senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
+            net.routines[state.CARRIER_SENSE] = native_address(senses_busy, medium, *[WHOLE] * 4)
+        # The engine has only their addresses, so the layers' memory is kept alive here.
+        self._callees = [
+            callee(own.layer.rules.dispatch, own.layer.rules, port, *_LAYER_PARAMETERS) for own in placed
+        ]
+        for record, own in zip(layers, self._callees, strict=True):
+            record["address"], record["model"] = own.address, own.model.ctypes.data
+
+
+def _lay_out(parts: NetworkParts, timer_counts: Ints) -> tuple[Records, Records, Records]:
+    """The nodes, their stacks of layers, and their timers in the order that they fire at one instant."""
+    count, flows = len(parts.groups), len(parts.applications)
+    agents = np.arange(count)
+    app_agents = np.concatenate([own.agents for own in parts.applications])
+    app_layers = np.repeat(np.arange(flows), [len(own.agents) for own in parts.applications])
+    by_agent = np.argsort(app_agents, kind="stable")
+    app_agents, app_layers = app_agents[by_agent], app_layers[by_agent]
+    stack = np.zeros(2 * count + len(app_agents), state.STACK_ENTRY)
+    stack["layer"][2 * count :] = app_layers
+    for number, own in enumerate([*parts.macs, *parts.routings]):
+        stack["layer"][2 * own.agents + (state.MAC if number < len(parts.macs) else state.ROUTING)] = (
+            flows + number
+        )
+
+    # An owner of timers is an entry of the stack, or one of the engine's two for a node.
+    entries = np.concatenate([np.arange(2 * count, len(stack)), agents, 2 * agents, agents, 2 * agents + 1])
+    kinds = np.repeat(
+        [state.OF_LAYER, state.WAKE, state.OF_LAYER, state.HEAD, state.OF_LAYER],
+        [len(app_agents), *[count] * 4],
+    )
+    owner_agents = np.concatenate([app_agents, np.tile(agents, 4)])
+    order = np.argsort(owner_agents, kind="stable")
+    entries, kinds, owner_agents = entries[order], kinds[order], owner_agents[order]
+    of_layer = kinds == state.OF_LAYER
+    sizes = np.where(of_layer, timer_counts[stack["layer"][entries]], 1)
+    firsts = 2 + np.cumsum(sizes) - sizes
+    timers = np.zeros(2 + sizes.sum(), state.TIMER)
+    timers["kind"][:2] = state.FRAMES_ENDED, state.FRAMES_STARTED
+    for name, column in (("agent", owner_agents), ("entry", entries), ("kind", kinds)):
+        timers[name][2:] = np.repeat(column, sizes)
+    timers["number"][2:] = np.arange(2, len(timers)) - np.repeat(firsts, sizes)
+    stack["first_timer"][entries[of_layer]] = count + firsts[of_layer]
+
+    nodes = np.zeros(count, state.NODE)
+    nodes["wake_timer"], nodes["head_timer"] = (
+        count + firsts[kinds == kind] for kind in (state.WAKE, state.HEAD)
+    )
+    nodes["first_app"], nodes["end_app"] = (
+        2 * count + np.searchsorted(app_agents, agents + end) for end in (0, 1)
+    )
+    return nodes, stack, timers

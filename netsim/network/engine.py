@@ -1,0 +1,138 @@
+"""A network's steps: timers, and the layers' requests. Both drivers run this one loop."""
+
+from netsim.core.environment import NEVER_NS
+from netsim.core.jit import Box, kernel, rule
+from netsim.layers import application, mac
+from netsim.layers import port as requests
+from netsim.layers.layer import START, TIMER
+from netsim.layers.records import ACCESS_FAILED, NONE
+from netsim.network import frames, packets
+from netsim.network.state import HEAD, MAC, OF_LAYER, ROUTING, WAKE, Network
+
+NEEDS_ROOM, MORE_DUE = -1, -2
+
+
+@kernel
+def run_events(box: Box[Network], before_ns: int, ends_until_ns: int, most: int) -> int:
+    """Steps before a time, and frame ends up to another, until a layer pauses.
+
+    Returns the next alarm; or NEEDS_ROOM; or MORE_DUE after `most` timers.
+    """
+    net = box.value
+    events, state, count = net.port.events, net.port.state[0], len(net.nodes)
+    while not state["is_paused"]:
+        is_request, index = net.has_requests(), events.owner[1]
+        now_ns = state["now_ns"] if is_request else events.due_ns[1]
+        if now_ns >= before_ns and (is_request or index >= count or now_ns > ends_until_ns):
+            break
+        if not (is_request or most):
+            return MORE_DUE
+        if net.needs_room():
+            return NEEDS_ROOM
+        if is_request:
+            _carry_out(net, now_ns)
+            continue
+        most -= 1
+        state["now_ns"] = now_ns
+        net.counters.sample_before(now_ns)
+        # Most timers are set again as they fire, so the tree is brought up to date only afterwards.
+        events.due_ns[events.leaf(index)] = NEVER_NS
+        if index < count:
+            frames.end_frame(net, index, now_ns)
+        else:
+            _fire(net, index - count, now_ns)
+        if events.due_ns[events.leaf(index)] == NEVER_NS:
+            events.reschedule(index, NEVER_NS)
+    return net.next_alarm()
+
+
+@rule
+def _fire(net: Network, number: int, now_ns: int) -> None:
+    timer = net.timers[number]
+    agent, kind = timer["agent"] + 0, timer["kind"]
+    if kind == WAKE:
+        _wake(net, agent, now_ns)
+    elif net.is_over[0]:
+        return
+    elif kind == OF_LAYER:
+        net.tell(timer["entry"] + 0, agent, TIMER, timer["number"] + 0)
+    elif kind == HEAD:
+        packets.announce_head(net, agent, now_ns)
+    else:
+        # From the last, since one that stops watching is replaced by the last.
+        for place in range(net.port.state[0]["watchers"] - 1, -1, -1):
+            _check_channel(net, net.port.watchers[place] + 0, now_ns)
+
+
+@rule
+def _carry_out(net: Network, now_ns: int) -> None:
+    waiting = net.port.requests
+    request = waiting.numbered(waiting.span[0])
+    kind, agent, detail, amount = request["kind"], request["agent"] + 0, request["detail"], request["amount"]
+    waiting.span[0] += 1
+    if waiting.span[0] == waiting.span[1]:  # so that only its first few rows are ever touched
+        waiting.span[0] = waiting.span[1] = 0
+    if kind in (requests.RELEASE, requests.FAIL, requests.ABANDON):
+        packets.release(net, net.port.packets[detail], kind + 0, amount, now_ns)
+    elif kind == requests.ORIGINATE:
+        packets.originate(net, net.port.packets[detail], now_ns)
+    elif kind == requests.ENQUEUE:
+        packets.enqueue(net, net.port.packets[detail], now_ns)
+    elif net.is_over[0]:
+        return
+    elif kind == requests.SEND:
+        frames.start_frame(net, agent, now_ns)
+    elif kind == requests.SERVE_NEXT:
+        packets.announce_head(net, agent, now_ns)
+        _tell_applications(net, agent, application.ROOM)
+    elif kind == requests.CHECK_CHANNEL:
+        _check_channel(net, agent, now_ns)
+    elif net.port.on[agent]:
+        busy = net.senses_busy(agent, detail, max(now_ns - amount, 0), now_ns)
+        net.tell(2 * agent + MAC, agent, mac.SENSED, busy + 0)
+
+
+@rule
+def _check_channel(net: Network, agent: int, now_ns: int) -> None:
+    watch = net.port.watches[agent]
+    if watch["channel"] != NONE:
+        busy = net.senses_busy(agent, watch["channel"] + 0, now_ns, now_ns) + 0
+        if busy != watch["told"]:
+            watch["told"] = busy
+            net.tell(2 * agent + MAC, agent, mac.CHANNEL, busy)
+
+
+@rule
+def _tell_applications(net: Network, agent: int, event: int) -> None:
+    for entry in range(net.nodes[agent]["first_app"], net.nodes[agent]["end_app"]):
+        net.tell(entry + 0, agent, event, 0)
+
+
+@rule
+def _wake(net: Network, agent: int, now_ns: int) -> None:
+    """A node's frame has ended, or it was switched off or on."""
+    port, node, frame = net.port, net.nodes[agent], net.port.frames[agent]
+    if node["is_flushing"] and port.queues[agent]["length"]:
+        packet = port.packets[port.queues[agent]["first"]]
+        port.unlink(packet)
+        if not (node["frame_is_orphan"] and frame["packet"] == packet["handle"]):
+            port.request(requests.RELEASE, agent, packet["handle"] + 0, ACCESS_FAILED)
+        port.events.reschedule(node["wake_timer"] + 0, now_ns)
+        return
+    node["is_flushing"] = False
+    if node["frame_is_over"]:
+        node["frame_is_over"] = frame["is_on_air"] = False
+        if not node["frame_is_orphan"]:
+            net.tell(2 * agent + MAC, agent, mac.SENT, 0)
+        elif frame["packet"] != NONE:
+            port.request(
+                requests.RELEASE, agent, frame["packet"] + 0, port.packets[frame["packet"]]["fate"] + 0
+            )
+        node["frame_is_orphan"] = False
+    if node["is_starting"] and not (frame["is_on_air"] or net.is_over[0]):
+        node["is_starting"] = False
+        if port.on[agent]:
+            net.tell(2 * agent + MAC, agent, START, 0)
+            net.tell(2 * agent + ROUTING, agent, START, 0)
+            packets.announce_head(net, agent, now_ns)
+        _tell_applications(net, agent, START)

@@ -1,0 +1,139 @@
+"""A packet's life, from when it arises until its last copy is gone."""
+
+import math
+from typing import Any
+
+from netsim.channel.link_function import squared_distance_m2
+from netsim.core.errors import InputError
+from netsim.core.jit import rule
+from netsim.layers import mac, routing
+from netsim.layers import port as requests
+from netsim.layers.records import (
+    ACCESS_FAILED,
+    ALL_NODES,
+    DELIVERED,
+    IN_FLIGHT,
+    NEAREST,
+    NONE,
+    QUEUE_FULL,
+    any_of,
+    is_group,
+)
+from netsim.network.state import MAC, ROUTING, UNREACHED, Network
+from netsim.spectrum.frames import EVERYONE
+from netsim.spectrum.medium import LIST_NEIGHBORS
+
+
+@rule
+def resolve(net: Network, agent: int, receiver: int, now_ns: int) -> int:
+    """An agent for NEAREST, and for a group its member with the best link. Any other receiver stays as it is."""
+    if receiver != NEAREST and not is_group(receiver):
+        if receiver >= len(net.nodes) or receiver == agent:
+            raise InputError("a layer addressed its own node, or one that there is not")
+        return max(receiver, EVERYONE)
+    first, end = 0, len(net.nodes)
+    if receiver != NEAREST:
+        first, end = net.group_starts[any_of(receiver)] + 0, net.group_starts[any_of(receiver) + 1] + 0
+    neighbors = net.medium.neighbors
+    at, best, least = neighbors.grid.mobility.position_at(agent, now_ns), first, math.inf
+    for other in range(first, end):
+        there = neighbors.grid.mobility.position_at(other, now_ns)
+        cost = squared_distance_m2(at, there)
+        if receiver != NEAREST and net.medium.by_power:
+            cost = net.medium.radios[other]["neighbor_mw"] / neighbors.mean_gain(agent, at, other, there)
+        if other != agent and cost < least and (receiver == NEAREST or net.port.on[other]):
+            best, least = other, cost
+    return best
+
+
+@rule
+def originate(net: Network, packet: Any, now_ns: int) -> None:
+    agent, handle = packet["origin"] + 0, packet["handle"] + 0
+    if packet["destination"] == NEAREST:
+        packet["destination"] = packet["last_receiver"] = resolve(net, agent, NEAREST, now_ns)
+    if net.tracks_visits:
+        spare = net.visits.spare
+        row = packet["row"] = spare[spare[0]]
+        spare[0] -= 1
+        for node in range(len(net.nodes)):
+            net.visits.fates[row, node] = DELIVERED if node == agent else UNREACHED
+    if packet["flow"] != NONE:
+        net.counters.sources[packet["source"]]["packets"] += now_ns >= net.counters.warmup_ns
+        if net.packet_log.enabled:
+            row = net.packet_log.rows[net.packet_log.claim()]
+            row["time_ns"], row["agent"], row["packet"] = now_ns, agent, packet["number"]
+            row["flow"], row["destination"] = packet["flow"], packet["destination"]
+        if packet["copies"] == 1:
+            net.tell(2 * agent + ROUTING, agent, routing.SEND, handle)
+    net.port.request(requests.RELEASE, agent, handle, NONE)
+
+
+@rule
+def enqueue(net: Network, packet: Any, now_ns: int) -> None:
+    port, agent = net.port, packet["sender"] + 0
+    packet["next_hop"] = resolve(net, agent, packet["next_hop"] + 0, now_ns)
+    if not port.on[agent]:
+        port.request(requests.RELEASE, agent, packet["handle"] + 0, ACCESS_FAILED)
+    elif port.queues[agent]["length"] >= net.queue_limits[packet["flow"]]:
+        port.request(requests.RELEASE, agent, packet["handle"] + 0, QUEUE_FULL)
+    else:
+        port.append(packet)
+        if port.queues[agent]["length"] == 1:
+            announce_head(net, agent, now_ns)
+
+
+@rule
+def announce_head(net: Network, agent: int, now_ns: int) -> None:
+    """Tell the MAC of the packet at the head of its queue, once that is ready."""
+    port, node = net.port, net.nodes[agent]
+    if port.queues[agent]["length"] and not (node["is_starting"] or node["is_flushing"] or net.is_over[0]):
+        packet = port.packets[port.queues[agent]["first"]]
+        if packet["ready_ns"] > now_ns:
+            port.events.reschedule(node["head_timer"] + 0, packet["ready_ns"])
+        elif not packet["is_announced"]:
+            packet["is_announced"] = True
+            net.tell(2 * agent + MAC, agent, mac.PACKET, packet["handle"] + 0)
+
+
+@rule
+def release(net: Network, packet: Any, request: int, cause: int, now_ns: int) -> None:
+    """A copy is gone. After the last, each intended receiver that has no outcome yet gets one."""
+    port, original = net.port, net.port.packets[packet["original"]]
+    if cause != NONE and not packet["handed_over"]:
+        original["loss"] = cause
+    if request == requests.FAIL:
+        packet["hops"] -= 1
+        net.tell(2 * packet["sender"] + ROUTING, packet["sender"] + 0, routing.FAILURE, packet["handle"] + 0)
+    if packet["handle"] != original["handle"]:
+        port.give_back(packet["handle"] + 0)
+    original["copies"] -= 1
+    if original["copies"] and request != requests.ABANDON:
+        return
+    if original["flow"] != NONE and not original["is_settled"]:
+        _settle_the_rest(net, original, now_ns)
+    original["copies"] = 0
+    port.give_back(original["handle"] + 0)
+    if original["row"] != NONE:
+        net.visits.spare[0] += 1
+        net.visits.spare[net.visits.spare[0]] = original["row"]
+
+
+@rule
+def _settle_the_rest(net: Network, packet: Any, now_ns: int) -> None:
+    medium, loss, destination = net.medium, packet["loss"] + 0, packet["destination"]
+    if destination == ALL_NODES:
+        for node in range(len(net.nodes)):
+            fate = net.visits.fates[packet["row"], node] + 0
+            if fate != DELIVERED and (fate != UNREACHED or medium.on[node]):
+                net.counters.settle(
+                    packet, node, loss if fate == UNREACHED or loss == IN_FLIGHT else fate, now_ns
+                )
+    elif destination == EVERYONE:
+        net.ask_judge(LIST_NEIGHBORS, packet["origin"] + 0, now_ns)
+        for index in range(medium.found[0], medium.found[1]):
+            net.counters.settle(packet, medium.receptions.numbered(index)["node"] + 0, loss, now_ns)
+    else:
+        receiver = packet["last_receiver"] + 0
+        if is_group(receiver):
+            receiver = net.group_starts[any_of(receiver)] + 0
+        net.counters.settle(packet, receiver, loss, now_ns)

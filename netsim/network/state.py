@@ -1,0 +1,150 @@
+"""Everything that a packet network's events read and change."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Int8s, Int32s, Ints, Records
+from netsim.core.environment import NEVER_NS
+from netsim.core.errors import InputError
+from netsim.core.events import Buffer, event_row
+from netsim.core.jit import call_native, rules
+from netsim.layers.port import Port
+from netsim.metrics.packet_counters import PacketCounters
+from netsim.spectrum.medium import Medium
+
+PACKET_ROW = event_row(packet="i8", flow="i4", destination="i4")
+FRAME_ROW = event_row(
+    frame="i1", channel="i4", destination="i4", next_hop="i4", origin="i4", packet="i8", airtime_s="f8"
+)
+RECEPTION_ROW = event_row(sender="i4", frame="i1", channel="i4", intended="?", power_dbm="f8")
+
+LAYER = np.dtype([(name, "i8") for name in ("address", "model", "wanted_events", "timers", "key")])
+# One layer at one node: a MAC, a routing protocol, or an application at one of its sources
+STACK_ENTRY = np.dtype([("calls", "i8"), ("layer", "i4"), ("first_timer", "i4")])
+MAC, ROUTING = range(2)  # the entries of node n are 2n + MAC and 2n + ROUTING; those of applications follow
+NODE = np.dtype(
+    [(name, "i8") for name in ("frames", "frame")]  # so far; and the medium's number for its last
+    + [(name, "i4") for name in ("first_app", "end_app", "wake_timer", "head_timer")]
+    + [(name, "?") for name in ("frame_is_over", "is_starting", "is_flushing", "frame_is_orphan")],
+    align=True,
+)
+# At one instant all frame ends come first, then what layers have asked for, then the two timers of those who watch
+# a channel, and then each node's own: its applications', WAKE, its MAC's, HEAD, and its routing's.
+FRAMES_ENDED, FRAMES_STARTED, WAKE, HEAD, OF_LAYER = range(5)
+TIMER = np.dtype([("agent", "i4"), ("entry", "i4"), ("kind", "i2"), ("number", "i2")])
+JUDGE, CARRIER_SENSE = range(2)
+UNREACHED = -1
+_MOST_FLOOD_BYTES = 2**31
+
+
+class Visits(NamedTuple):
+    """Who has had each packet, where a protocol floods."""
+
+    fates: Int8s  # [row, node]: DELIVERED, why the last frame for it failed, or UNREACHED
+    spare: Ints  # how many rows are spare, and then those rows
+
+
+@rules
+class Network(NamedTuple):
+    port: Port
+    medium: Medium
+    routines: Ints  # the addresses of the JUDGE and of CARRIER_SENSE
+    layers: Records  # those of the flows' applications first
+    stack: Records
+    nodes: Records
+    timers: Records  # all but frame ends
+    queue_limits: Ints  # by flow, and last for control packets
+    group_starts: Int32s  # and the end of the last
+    visits: Visits
+    tracks_visits: bool
+    has_watchers: bool
+    is_over: Ints  # one entry
+    end_ns: int
+    frame_key: int
+    counters: PacketCounters
+    packet_log: Buffer
+    frame_log: Buffer
+    reception_log: Buffer
+
+    def wants(self, layer: int, event: int) -> bool:
+        return bool(self.layers[layer]["wanted_events"] >> event & 1)
+
+    def tell(self, entry: int, agent: int, event: int, detail: int) -> None:
+        """Call one layer of a node's stack, if it wants this event."""
+        own = self.stack[entry]
+        if self.wants(own["layer"] + 0, event):
+            own["calls"] += 1
+            layer = self.layers[own["layer"]]
+            call_native(
+                layer["address"],
+                (
+                    layer["model"],
+                    self.port,
+                    event,
+                    detail,
+                    agent,
+                    layer["key"],
+                    own["calls"],
+                    own["first_timer"],
+                    layer["timers"],
+                ),
+            )
+
+    def tell_flow(self, flow: int, agent: int, event: int, handle: int) -> None:
+        """Call a flow's application about a packet, at a node where it has no timers."""
+        layer = self.layers[flow]
+        call = self.port.packets[handle]["number"]
+        call_native(
+            layer["address"], (layer["model"], self.port, event, handle, agent, layer["key"], call, 0, 0)
+        )
+
+    def ask_judge(self, question: int, number: int, now_ns: int) -> None:
+        call_native(self.routines[JUDGE], (self.medium, question, number, now_ns))
+
+    def senses_busy(self, agent: int, channel: int, since_ns: int, now_ns: int) -> bool:
+        if not 0 <= channel < len(self.medium.channels):
+            raise InputError("a MAC sensed a channel that there is not")
+        return bool(
+            call_native(self.routines[CARRIER_SENSE], (self.medium, agent, channel, since_ns, now_ns))
+        )
+
+    def has_requests(self) -> bool:
+        """Whether a request is the next thing to do. Frames that end at this instant come before."""
+        port = self.port
+        ends_now = (port.events.owner[1] < len(self.nodes)) & (
+            port.events.due_ns[1] == port.state[0]["now_ns"]
+        )
+        return bool((port.requests.span[0] < port.requests.span[1]) & (not ends_now))
+
+    def next_alarm(self) -> int:
+        """The time of the next step, doubled, plus 1 unless it is a frame's end."""
+        events = self.port.events
+        if self.has_requests():
+            return 2 * int(self.port.state[0]["now_ns"]) + 1
+        return 2 * min(int(events.due_ns[1]), NEVER_NS - 1) + int(events.owner[1] >= len(self.nodes))
+
+    def needs_room(self) -> bool:
+        """Whether the next step might overflow something. It logs at most one row of a kind per node."""
+        rows = len(self.nodes)
+        logs = self.packet_log.has_room(1) & self.frame_log.has_room(1)
+        logs &= self.reception_log.has_room(rows) & self.counters.log.has_room(rows)
+        no_row = self.tracks_visits & (self.visits.spare[0] == 0)
+        return bool(self.medium.needs_room() | self.port.needs_room() | no_row | (not logs))
+
+
+def no_visits(nodes: int) -> Visits:
+    return Visits(np.zeros((0, nodes), np.int8), np.zeros(1, np.int64))
+
+
+def visits_with_room(visits: Visits) -> Visits:
+    if visits.spare[0]:
+        return visits
+    rows, nodes = visits.fates.shape
+    more = rows + 1
+    if (rows + more) * nodes > _MOST_FLOOD_BYTES:
+        raise InputError(
+            f"traffic: {rows:,} floods at once need over 2 GB; lower rate_hz, or name fewer sources"
+        )
+    spare = np.concatenate([[more], np.arange(rows, rows + more), np.zeros(rows, np.int64)])
+    return Visits(np.pad(visits.fates, ((0, more), (0, 0))), spare)

@@ -1,0 +1,1 @@
+"""Radios: their levels, modes, airtimes, error curves and the power that they draw."""

@@ -1,0 +1,59 @@
+"""The [radio] table."""
+
+import numpy as np
+
+from netsim.core.numerics import from_db
+from netsim.core.settings import Decibels, Settings, setting
+
+USUAL_THRESHOLD_DB = 10.0
+# What a CC2420 draws while it sends, by its data sheet, at 3 V
+_CHIP_DBM = (-25, -15, -10, -7, -5, -3, -1, 0)
+_CHIP_MW = tuple(3 * current_ma for current_ma in (8.5, 9.9, 11.2, 12.5, 13.9, 15.2, 16.5, 17.4))
+_AMPLIFIER_EFFICIENCY = 0.3
+
+
+class RadioSettings(Settings):
+    """The radio that agents have. Antennas are isotropic, and all radios share one `frequency_hz`."""
+
+    frequency_hz: float | None = setting(None, "The carrier, for models that depend on it.", gt=0, le=1e15)
+    tx_power_dbm: Decibels = setting(0.0, "Transmit power, antenna gains included.")
+    noise_dbm: Decibels = setting(-95.0, "Noise power at the receiver.")
+    threshold_db: Decibels | None = setting(
+        None,
+        "The least ratio of signal to noise and interference that is decoded. By default 10, "
+        'and under `spectrum.reception = "oqpsk"` the error curve decides alone.',
+    )
+    carrier_sense_dbm: Decibels | None = setting(
+        None,
+        "The total power at which a channel is busy. By default `noise_dbm + threshold_db`, "
+        'and under `"oqpsk"`, `noise_dbm` + 10.',
+    )
+    bitrate_bps: float = setting(250_000.0, "The rate that frames are sent at.", ge=1, le=1e12)
+    transmit_mw: float | None = setting(
+        None,
+        "Drawn while sending. By default a CC2420's at 3 V and the frame's power, "
+        "and above 0 dBm also that of an amplifier of 30% efficiency.",
+        ge=0,
+        le=1e12,
+    )
+    listen_mw: float = setting(56.4, "Drawn while on and not sending; a CC2420's by default.", ge=0, le=1e12)
+
+    @property
+    def least_sinr_db(self) -> float:
+        return USUAL_THRESHOLD_DB if self.threshold_db is None else self.threshold_db
+
+    @property
+    def sensitivity_dbm(self) -> float:
+        """The least received power at which a link is up."""
+        return self.noise_dbm + self.least_sinr_db
+
+    @property
+    def busy_dbm(self) -> float:
+        return self.sensitivity_dbm if self.carrier_sense_dbm is None else self.carrier_sense_dbm
+
+    def drawn_mw(self, tx_power_dbm: float) -> float:
+        """While it sends at this power."""
+        if self.transmit_mw is not None:
+            return self.transmit_mw
+        amplifier_mw = max(from_db(tx_power_dbm) - 1, 0) / _AMPLIFIER_EFFICIENCY
+        return float(np.interp(tx_power_dbm, _CHIP_DBM, _CHIP_MW)) + amplifier_mw

@@ -1,0 +1,116 @@
+"""What a part of a run provides. Its plan is made once, and starts a component for each replication."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netsim.core.arrays import Bools, Floats, Ints
+from netsim.core.environment import Environment, Process, to_ns
+from netsim.core.errors import InputError, required
+from netsim.core.events import Columns, EventLog
+from netsim.core.withholding import Figures
+from netsim.scenario import Scenario
+from netsim.simulation.channels import floor_plan_of
+from netsim.simulation.roster import AgentTable
+
+SERIES_STEPS = 200
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """What a user passes in Python beside the scenario."""
+
+    game: Any = None
+    protocol: Callable[..., Process] | None = None
+    processes: Sequence[Callable[[Any], Process]] = ()  # each takes the simulation
+
+    def __post_init__(self) -> None:
+        # An iterator would serve only the first run of a sweep.
+        given: Any = self.processes or ()
+        processes = tuple(given) if isinstance(given, Iterable) else None
+        if processes is None or not all(map(callable, processes)):
+            raise InputError(
+                "processes: give a list of generator functions, each of which takes the simulation"
+            )
+        object.__setattr__(self, "processes", processes)
+
+    def names(self) -> list[str]:
+        return [name for name, value in vars(self).items() if value]
+
+
+class Setting:
+    """What every component's plan is made from."""
+
+    def __init__(self, scenario: Scenario, code: UserCode) -> None:
+        self.scenario, self.code = scenario, code
+        self.duration_s = required(scenario.duration_s, "duration_s", "say how many seconds to simulate")
+        self.end_ns, self.warmup_ns = to_ns(self.duration_s), to_ns(scenario.warmup_s)
+        self.floor_plan = floor_plan_of(scenario)
+
+    @cached_property
+    def series_times_ns(self) -> Ints:
+        """The instants of the `series` table: the same for every replication."""
+        return np.unique([self.end_ns * step // SERIES_STEPS for step in range(SERIES_STEPS + 1)])
+
+
+@dataclass
+class Stage:
+    """What the components of one replication share. It leads back to none of them, so they form no cycle."""
+
+    replication: int
+    engine: str
+    env: Environment
+    log: EventLog
+    stream: Callable[[str], int]  # a key by purpose
+    agents: AgentTable
+
+    @property
+    def now_ns(self) -> int:
+        return min(self.env.now_ns, self.env.end_ns)
+
+
+class Component(ABC):
+    """Looking at one changes nothing. It is told of each change to the table of agents once that is made."""
+
+    @abstractmethod
+    def figures(self) -> Figures:
+        """Its part of the summary, so far."""
+
+    @abstractmethod
+    def series(self) -> Columns:
+        """Figures over time so far: `time_s`, then columns of numbers."""
+
+    @abstractmethod
+    def tables(self) -> Mapping[str, Columns]:
+        """Its state as it is now. Those named `agents` and `groups` add columns to the run's."""
+
+    def switched(self, agent: int, was_on: bool) -> None:  # noqa: B027
+        pass
+
+    def check_move(self, agent: int, position_m: Floats) -> None:  # noqa: B027
+        """Before the move is made."""
+
+    def moved(self, agent: int) -> None:  # noqa: B027
+        pass
+
+    def blocked(self, channel: int, cause: int) -> None:  # noqa: B027
+        """`cause` is JAMMED, PRIMARY_USER, or 0 once it is clear."""
+
+    def close(self) -> None:  # noqa: B027
+        """Settle what is still open when time is up."""
+
+
+def figures_by_name(
+    table: str, names: Sequence[str], columns: Columns, shown: Bools | None = None
+) -> dict[str, Any]:
+    """Summary keys such as `flows.video.goodput_bps`, so that a sweep has them. There are none for a single name."""
+    return {
+        f"{table}.{name}.{key}": None if value != value else value
+        for row, name in enumerate(names if len(names) > 1 else ())
+        for key, column in columns.items()
+        for value in [column[row].item()] * bool(shown is None or shown[row])
+    }

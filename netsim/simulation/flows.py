@@ -1,0 +1,95 @@
+"""A scenario's flows and routing, settled for its agents."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.apps.flow import FlowModel, SaturatedFlow
+from netsim.core.arrays import Bools, Ints, Records
+from netsim.core.errors import InputError
+from netsim.layers.records import ALL_NODES
+from netsim.layers.routing import RoutingModel
+from netsim.routing.direct import DirectSettings
+from netsim.routing.flood import FloodSettings
+from netsim.scenario import Scenario
+from netsim.simulation.roster import Roster
+from netsim.spectrum.frames import EVERYONE
+
+OWN_FLOW = "protocol"  # of the frames that users' generators make themselves
+
+
+class Flow(NamedTuple):
+    name: str
+    settings: FlowModel
+    states: Records  # by agent, for its application
+    agents: Ints  # its sources
+
+
+class Routing(NamedTuple):
+    settings: RoutingModel
+    agents: Ints
+
+
+def list_routings(scenario: Scenario, roster: Roster) -> list[Routing]:
+    """Groups with equal [routing] tables run one protocol together."""
+    usual: RoutingModel = DirectSettings(protocol="direct")
+    given = [group.settings.routing for group in roster.groups]
+    for name, flow in scenario.all_flows.items():
+        if flow.destination == "flood" and "flood" not in roster.ranges:
+            usual = FloodSettings(protocol="flood", jitter_s=flow.jitter_s)
+            if any(given) or len(scenario.all_flows) > 1:
+                raise InputError(
+                    f'{_key(scenario, name)}.destination: "flood" is a shorthand for a lone flow without [routing]; '
+                    'write "broadcast", with routing.protocol = "flood"'
+                )
+    chosen = [own or usual for own in given]
+    distinct = [own for number, own in enumerate(chosen) if chosen.index(own) == number]
+    numbers = np.array([distinct.index(own) for own in chosen])[roster.group_of]
+    return [Routing(own, np.flatnonzero(numbers == number)) for number, own in enumerate(distinct)]
+
+
+def list_flows(
+    scenario: Scenario, roster: Roster, routings: Sequence[Routing], has_generator: Bools
+) -> list[Flow]:
+    """Without any in the scenario, every node of a built-in protocol always has a broadcast to send."""
+    given = scenario.all_flows
+    if not given and not has_generator.all():
+        senders = np.flatnonzero(~has_generator).tolist() if has_generator.any() else None
+        given = {"traffic": SaturatedFlow(model="saturated", senders=senders)}
+    header_bytes = roster.groups[0].phy.header_bytes
+    flows = []
+    for name, settings in given.items():
+        try:
+            states = settings.sources(roster.ranges, roster.count)
+        except InputError as error:
+            raise InputError(f"{_key(scenario, name)}.{error}") from None
+        states["size_bytes"] = settings.frame_bytes(header_bytes)
+        for routing in routings:
+            if routing.settings.floods:
+                destinations = states["destination"][routing.agents]
+                states["destination"][routing.agents] = np.where(
+                    destinations == EVERYONE, ALL_NODES, destinations
+                )
+        flows.append(Flow(name, settings, states, np.flatnonzero(np.isfinite(states["mean_gap_ns"]))))
+    if has_generator.any():
+        if OWN_FLOW in given:
+            raise InputError(
+                f"flows.{OWN_FLOW}: the frames of your own protocol have this name; choose another"
+            )
+        idle = SaturatedFlow(model="saturated", senders=[])
+        flows.append(
+            Flow(OWN_FLOW, idle, idle.sources(roster.ranges, roster.count), np.flatnonzero(has_generator))
+        )
+        flows[-1].states["size_bytes"] = (
+            flows[0].states["size_bytes"] if given else idle.frame_bytes(header_bytes)
+        )
+    first = 0
+    for flow in flows:
+        flow.states["number"][flow.agents] = first + np.arange(len(flow.agents))
+        first += len(flow.agents)
+    return flows
+
+
+def _key(scenario: Scenario, flow: str) -> str:
+    return f"flows.{flow}" if flow in (scenario.flows or ()) else "traffic"

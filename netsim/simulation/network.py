@@ -1,0 +1,263 @@
+"""A network that sends packets in continuous time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from netsim.apps.beacons import Beacons, Knowledge
+from netsim.apps.source import Source
+from netsim.channel.propagation import NO_CHANNEL
+from netsim.core.arrays import Floats
+from netsim.core.events import Columns
+from netsim.core.withholding import Figures
+from netsim.layers.layer import Layer
+from netsim.layers.mac import MacSettings
+from netsim.layers.records import NEAREST
+from netsim.layers.routing import RoutingContext
+from netsim.metrics.airtime import RadioUse, rates_over_time
+from netsim.metrics.backlog import Backlog, measure_backlog
+from netsim.metrics.packet_counters import new_packet_counters
+from netsim.mobility.positions import all_positions_m
+from netsim.network.building import NetworkParts, Placed, RunningNetwork
+from netsim.network.generator_mac import new_generator_mac
+from netsim.network.generators import Generators
+from netsim.network.slot_frames import new_slot_mac
+from netsim.simulation.channels import propagation_of
+from netsim.simulation.component import Component, Stage
+from netsim.simulation.flows import OWN_FLOW
+from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
+from netsim.simulation.network_results import NetworkResults
+from netsim.spectrum.frames import EVERYONE
+from netsim.spectrum.medium import make_medium
+from netsim.spectrum.neighbor_cache import NeighborCache, make_neighbor_cache
+from netsim.spectrum.node_grid import make_node_grid
+from netsim.spectrum.reach import UNBOUNDED, measure_reach
+from netsim.world.floor_plan import corners_m
+
+
+class NetworkComponent(Component):
+    def __init__(self, plan: NetworkPlan, stage: Stage, team: Knowledge | None) -> None:
+        self._plan, self._stage = plan, stage
+        setting, roster, count = plan.setting, plan.roster, plan.roster.count
+        self._channel = NO_CHANNEL
+        if plan.by_power:
+            self._channel = propagation_of(setting.scenario, setting.floor_plan, stage.replication)
+        self._radios, self._was_moved, self._has_changed = roster.new_radios()[:count], False, False
+        self._on_ns, self._on_since_ns = np.zeros((2, count))
+        self._last_backlog: Backlog | None = None  # once the run is over, and the queues are emptied
+        neighbors, macs = self._neighbor_cache(), self._macs()
+        self._states = [flow.states.copy() for flow in plan.flows]
+        self._choose_nearest(neighbors.keeps_links)
+        spectrum, times_ns = plan.spectrum, setting.series_times_ns
+        outcomes = stage.log.buffer(plan.kinds.outcome, count)
+        parts = NetworkParts(
+            applications=self._applications(team),
+            macs=macs,
+            routings=self._routings(),
+            medium=make_medium(
+                neighbors,
+                stage.agents.on[:count],
+                spectrum.channels,
+                plan.by_power,
+                spectrum.capture == "first",
+                roster.groups[0].phy.log_bit_success(),
+                max(own.layer.sensing_ns for own in macs),
+            ),
+            transmitters=plan.transmitters,
+            modes=plan.modes,
+            groups=roster.group_of,
+            queue_limits=[flow.settings.queue_packets for flow in plan.flows],
+            floods=any(routing.settings.floods for routing in plan.routings),
+            senses_outside=any(not isinstance(access.settings, MacSettings) for access in plan.accesses),
+            counters=new_packet_counters(
+                count,
+                len(plan.flows),
+                plan.sources.copy(),
+                setting.warmup_ns,
+                plan.least_delay_ns,
+                times_ns,
+                outcomes,
+            ),
+            frame_key=stage.stream("frame"),
+        )
+        runs_ahead = stage.engine == "compiled" or bool(plan.needs_simpy)
+        self._running = RunningNetwork(parts, stage.env, stage.log, plan.kinds, runs_ahead)
+        self.driver = self._running.driver
+        self._generators = self._start_generators() if plan.needs_simpy else None
+
+    def figures(self) -> Figures:
+        figures = self._results().figures()
+        if self._generators:
+            figures.values["inbox_overflows"] = self._generators.overflows
+        return figures
+
+    def series(self) -> Columns:
+        return rates_over_time(self.driver.net.counters, self._plan.spectrum.channels, self._stage.now_ns)
+
+    def tables(self) -> Mapping[str, Columns]:
+        return self._results().tables()
+
+    def switched(self, agent: int, was_on: bool) -> None:
+        on = bool(self._stage.agents.on[agent])
+        if on != was_on:
+            self._on_ns[agent] += was_on * self._on_lately_ns(agent)
+            self._on_since_ns[agent], self._has_changed = self._stage.now_ns, True
+            self.driver.switch(agent)
+            if self._generators:
+                self._generators.switch(agent, on)
+
+    def moved(self, agent: int) -> None:
+        """Links that were worked out once no longer hold, and the bounds on reach only within their box."""
+        if not self._plan.by_power or agent >= self._plan.roster.count:
+            return
+        neighbors = self.driver.net.medium.neighbors
+        position_m = neighbors.grid.mobility.positions_m[agent]
+        has_left_box = (
+            self._was_moved and not ((self._box_m[0] <= position_m) & (position_m <= self._box_m[1])).all()
+        )
+        if not self._was_moved or (has_left_box and neighbors.reach is not UNBOUNDED):
+            self._was_moved = self._has_changed = True
+            self._choose_nearest(once=False)
+            self.driver.replace_neighbors(self._neighbor_cache(may_bound=not has_left_box))
+        self.driver.net.medium.neighbors.grid.stale_ns[0] = 0
+
+    def blocked(self, channel: int, cause: int) -> None:
+        self.driver.block(channel, bool(cause))
+
+    def close(self) -> None:
+        if self._last_backlog is None:
+            self.driver.stop(self._stage.now_ns)
+            self._last_backlog = self._backlog()
+            self.driver.abandon_packets(self._stage.now_ns)
+
+    def _neighbor_cache(self, may_bound: bool = True) -> NeighborCache:
+        plan, mobility, count = self._plan, self._stage.agents.mobility, self._plan.roster.count
+        moving = bool(mobility.follows_track[:count].any())
+        points_m = mobility.positions_m[:count]
+        if moving:
+            points_m = (
+                np.vstack([points_m, mobility.tracks.points_m])
+                if self._was_moved
+                else mobility.tracks.points_m
+            )
+        if self._was_moved and (floor_plan := plan.setting.floor_plan):
+            points_m = np.vstack([points_m, np.insert(corners_m(floor_plan), 2, points_m[0, 2], axis=1)])
+        self._box_m = points_m.min(axis=0), points_m.max(axis=0)
+        reach = UNBOUNDED
+        if (
+            plan.by_power
+            and may_bound
+            and count > EXACT_NODES
+            and not (plan.spectrum.exact or plan.is_steered)
+        ):
+            reach = measure_reach(self._channel, self._radios, points_m, moving, plan.on_air)
+        stands = plan.by_power and not (moving or self._was_moved or plan.is_steered)
+        grid = make_node_grid(mobility, count, points_m, reach)
+        return make_neighbor_cache(self._channel, self._radios, grid, reach, stands)
+
+    def _choose_nearest(self, once: bool) -> None:
+        """Nodes that stand still have one nearest neighbor for good. Others find theirs for each packet."""
+        numbers = np.arange(self._plan.roster.count)
+        for flow, states in zip(self._plan.flows, self._states, strict=True):
+            if flow.states["destination"][0] != NEAREST or len(numbers) == 1:
+                continue
+            if not self._plan.by_power:
+                states["destination"] = np.roll(numbers, -1)
+            elif once:
+                from scipy.spatial import KDTree
+
+                positions_m = self._stage.agents.mobility.positions_m[: len(numbers)]
+                first, second = KDTree(positions_m).query(positions_m, 2)[1].T
+                states["destination"] = np.where(first == numbers, second, first)
+            else:
+                states["destination"] = NEAREST
+            if hasattr(self, "slot_mac") and flow is self._plan.flows[0]:
+                self.slot_mac.filler_receivers[:] = states["destination"]
+
+    def _applications(self, team: Knowledge | None) -> list[Placed]:
+        placed = []
+        for number, (flow, states) in enumerate(zip(self._plan.flows, self._states, strict=True)):
+            key = self._stage.stream(f"arrival of {flow.name}" if number else "arrival")
+            source = Source(number, flow.settings.law, key, states)
+            agents = flow.agents[:0] if flow.name == OWN_FLOW else flow.agents
+            placed.append(Placed(Layer(Beacons(source, team) if team else source, timers=1), agents, key))
+        return placed
+
+    def _macs(self) -> list[Placed]:
+        plan, key, count = self._plan, self._stage.stream("access"), self._plan.roster.count
+        placed, in_slots = [], np.zeros(count, np.bool_)
+        for access in plan.accesses:
+            in_slots |= access.members & access.is_slotted
+            if isinstance(access.settings, MacSettings):
+                agents = np.flatnonzero(access.members)
+                placed.append(
+                    Placed(access.settings.build(plan.context._replace(agents=agents)), agents, key)
+                )
+        if in_slots.any():
+            # Filler is like the packets of the agent's first flow.
+            like = plan.flows[0].states.copy()
+            for flow in plan.flows[::-1]:
+                like[flow.agents] = flow.states[flow.agents]
+            receivers = np.where(like["destination"] == np.arange(count), EVERYONE, like["destination"])
+            self.slot_mac = new_slot_mac(receivers.astype(np.int32), like["size_bytes"].copy())
+            placed.append(Placed(Layer(self.slot_mac, timers=1), np.flatnonzero(in_slots), key))
+        if plan.needs_simpy:
+            sources = plan.flows[-1].states["number"].astype(np.int64)
+            self._generator_mac = new_generator_mac(count, len(plan.flows) - 1, sources)
+            placed.append(
+                Placed(Layer(self._generator_mac, timers=1), np.flatnonzero(plan.has_generator), key)
+            )
+        return placed
+
+    def _routings(self) -> list[Placed]:
+        plan, stream = self._plan, self._stage.stream
+        context = RoutingContext(
+            np.zeros(0, np.int64), plan.roster.count, plan.context.longest_ns, stream("jitter")
+        )
+        return [
+            Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stream("routing"))
+            for own in plan.routings
+        ]
+
+    def _start_generators(self) -> Generators:
+        plan, roster = self._plan, self._plan.roster
+        protocols = {
+            agent: (access.generator, roster.groups[roster.group_of[agent]].phy.radio)
+            for access in plan.accesses
+            if access.generator
+            for agent in np.flatnonzero(access.members & plan.has_generator).tolist()
+        }
+        usual_bytes = float(plan.flows[-1].states["size_bytes"][0])
+        key = self._stage.stream("protocol")
+        return Generators(self.driver, self._generator_mac, dict(sorted(protocols.items())), usual_bytes, key)
+
+    def _backlog(self) -> Backlog:
+        return self._last_backlog or measure_backlog(
+            self.driver.net.counters, self.driver.unsettled_packets(), self._stage.now_ns
+        )
+
+    def _on_lately_ns(self, agents: int | slice = slice(None)) -> Floats:
+        """By agent: the time since its last switch, or since the warm-up."""
+        since_ns = np.maximum(self._on_since_ns[agents], self._plan.setting.warmup_ns)
+        return np.asarray(np.maximum(self._stage.now_ns - since_ns, 0))
+
+    def _results(self) -> NetworkResults:
+        net, now_ns, plan = self.driver.net, self._stage.now_ns, self._plan
+        # A frame is booked whole at its start, so what is yet to come of it is taken off.
+        until_ns = np.minimum(net.medium.radios["deaf_until_ns"], net.end_ns)
+        to_come_ns = np.maximum(until_ns - max(now_ns, net.counters.warmup_ns), 0)
+        airtime_ns = net.counters.agents["on_air_ns"] - to_come_ns
+        listening_ns = np.maximum(self._on_ns + net.port.on * self._on_lately_ns() - airtime_ns, 0)
+        energy_pj = net.counters.agents["transmit_pj"] - to_come_ns * net.port.frames["drawn_mw"]
+        energy_pj += listening_ns * plan.roster.radio_values("listen_mw")[: plan.roster.count]
+        positions_m = all_positions_m(self._stage.agents.mobility, now_ns)[: plan.roster.count]
+        is_steady = net.medium.neighbors.keeps_links and not (self._has_changed or self._generators)
+        return NetworkResults(
+            plan,
+            net,
+            now_ns,
+            self._backlog(),
+            RadioUse(airtime_ns, energy_pj * 1e-12),
+            positions_m,
+            is_steady,
+        )

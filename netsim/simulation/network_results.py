@@ -1,0 +1,187 @@
+"""A network's summary and tables: in all, and by flow, by group and by agent."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from netsim.apps.source import SATURATED
+from netsim.channel.channel import Channel
+from netsim.core.arrays import Bools, Floats
+from netsim.core.events import Columns, named
+from netsim.core.numerics import ratio
+from netsim.core.withholding import TOLERATED_SHARE, Figures
+from netsim.layers.records import DELIVERED, OUTCOMES
+from netsim.metrics.airtime import RadioUse, frame_figures
+from netsim.metrics.backlog import Backlog
+from netsim.metrics.delivery import Delivery, delivery_figures
+from netsim.metrics.isolation import find_isolated
+from netsim.metrics.packet_counters import COARSE_BINS, FINE_BINS
+from netsim.network.state import Network
+from netsim.phy.base import airtime_ns
+from netsim.simulation.component import figures_by_name
+from netsim.simulation.network_plan import NetworkPlan
+from netsim.spectrum.frames import EVERYONE
+
+_ORDER = (
+    *(
+        "mean_nodes_reached",
+        "isolated_nodes",
+        "packets",
+        "transmissions",
+        "acknowledgments",
+        "control_frames",
+    ),
+    *(
+        "receptions",
+        "throughput",
+        "collision_rate",
+        "delivery_ratio",
+        "goodput_bps",
+        "mean_delay_s",
+        "median_delay_s",
+    ),
+    *("p95_delay_s", "p99_delay_s", "mean_hops", "mean_age_s", "jain_index", "energy_j", *OUTCOMES),
+)
+# The figures of each flow and group that the summary has too
+_HEADLINES = ("delivery_ratio", "goodput_bps", "mean_delay_s", "p95_delay_s", "mean_hops")
+_LONG_FRAMES = "the run is only a few frames long, and ends in the middle of one; lengthen duration_s"
+
+
+@dataclass
+class NetworkResults:
+    """As they stand at one instant."""
+
+    plan: NetworkPlan
+    net: Network
+    now_ns: int
+    backlog: Backlog
+    use: RadioUse
+    positions_m: Floats
+    is_steady: bool  # whether every link has been as it is throughout
+
+    def figures(self) -> Figures:
+        plan, sources = self.plan, self.net.counters.sources
+        columns = self._overall.columns | self._frames(np.zeros(plan.roster.count, np.int64), 1)
+        values = {key: column.item() for key, column in columns.items()} | {"jain_index": self._jain_index()}
+        if plan.to_everyone:
+            values["isolated_nodes"] = int(self._isolated.sum())
+        if not sources["has_one_destination"].any():
+            del values["mean_age_s"]
+        values = {key: None if values[key] != values[key] else values[key] for key in _ORDER if key in values}
+        doubts = {
+            key: why for keys, rows, why in self._overall.doubts for key in keys if rows[0] and key in values
+        }
+        if self._airtime_cut_ns() > TOLERATED_SHARE * self.net.counters.agents["on_air_ns"].sum() > 0:
+            doubts["throughput"] = _LONG_FRAMES
+        for table, names in (("flows", [flow.name for flow in plan.flows]), ("groups", plan.roster.names)):
+            if len(names) > 1:
+                delivery = self._by_flow if table == "flows" else self._by_group
+                labels = sources["flow"] if table == "flows" else plan.roster.group_of[sources["agent"]]
+                headlines = {key: delivery.columns[key] for key in _HEADLINES}
+                values |= figures_by_name(table, names, headlines, np.isin(np.arange(len(names)), labels))
+                for keys, rows, why in delivery.doubts:
+                    doubts |= {
+                        f"{table}.{names[row]}.{key}": why
+                        for row in np.flatnonzero(rows)
+                        for key in keys
+                        if key in headlines
+                    }
+        if len(plan.roster.names) > 1:
+            energy_j = np.bincount(plan.roster.group_of, self.use.energy_j)
+            values |= figures_by_name("groups", plan.roster.names, {"energy_j": energy_j})
+        return Figures(values, doubts)
+
+    def tables(self) -> dict[str, Columns]:
+        plan, counters, roster = self.plan, self.net.counters, self.plan.roster
+        origins, names = counters.sources["agent"], [flow.name for flow in plan.flows]
+        agents = self._delivery(origins, counters.agent_delays, COARSE_BINS, spare_packets=1).columns
+        waits = np.bincount(origins, self.backlog.waited_ns, roster.count) > 0
+        for keys, rows, _ in self._overall.doubts:
+            for key in {*keys} & {*agents} - {"mean_age_s"}:
+                agents[key][waits & rows[0]] = math.nan
+        if plan.to_everyone:
+            agents["isolated"] = self._isolated
+        transmissions = np.bincount(counters.sources["flow"], counters.sources["transmissions"], len(names))
+        flows = {"flow": named(np.arange(len(names)), names), "transmissions": transmissions.astype(np.int64)}
+        return {
+            "agents": self._frames(np.arange(roster.count), roster.count) | agents,
+            "groups": self._frames(roster.group_of, len(roster.names)) | self._by_group.columns,
+            "flows": flows | self._by_flow.columns,
+        }
+
+    @cached_property
+    def _overall(self) -> Delivery:
+        counters = self.net.counters
+        return self._delivery(
+            np.zeros(len(counters.sources), np.int64),
+            counters.flow_delays.sum(axis=0, keepdims=True),
+            FINE_BINS,
+        )
+
+    @cached_property
+    def _by_flow(self) -> Delivery:
+        return self._delivery(self.net.counters.sources["flow"], self.net.counters.flow_delays, FINE_BINS)
+
+    @cached_property
+    def _by_group(self) -> Delivery:
+        roster, counters = self.plan.roster, self.net.counters
+        delays = np.add.reduceat(
+            counters.agent_delays, [group.agents.start for group in roster.groups], dtype=np.int64
+        )
+        return self._delivery(roster.group_of[counters.sources["agent"]], delays, COARSE_BINS)
+
+    def _delivery(self, labels: Any, delays: Any, bins: int, spare_packets: int = 0) -> Delivery:
+        """Without the figures that this kind of traffic does not have."""
+        found = delivery_figures(
+            self.net.counters, self.backlog, self.now_ns, labels, delays, bins, spare_packets
+        )
+        if not self.plan.to_everyone:
+            del found.columns["mean_nodes_reached"]
+        return found
+
+    def _frames(self, labels: Any, rows: int) -> Columns:
+        channel_ns = (self.now_ns - self.net.counters.warmup_ns) * self.plan.spectrum.channels
+        return frame_figures(self.net.counters, self.use, channel_ns, labels, rows)
+
+    def _airtime_cut_ns(self) -> int:
+        """Of the frames that are still on the air."""
+        port = self.net.port
+        frames = port.frames[self.net.medium.radios["deaf_until_ns"] > self.now_ns]
+        return sum(
+            airtime_ns(mode, frames["size_bytes"][frames["mode"] == number].sum()) - 1
+            for number, mode in enumerate(port.modes)
+        )
+
+    def _jain_index(self) -> float | None:
+        counters, count = self.net.counters, self.plan.roster.count
+        sources, outcomes = counters.sources, counters.outcomes
+        delivered = outcomes[:, DELIVERED] / np.maximum(outcomes.sum(axis=1), 1) * sources["packets"]
+        # A saturated node that is starved makes no new packet after the warm-up, but it still wants the channel.
+        is_saturated = np.array(
+            [flow.settings.law == SATURATED and flow.settings.senders != [] for flow in self.plan.flows]
+        )
+        wants = (sources["packets"] > 0) | (
+            is_saturated[sources["flow"]] & self.net.port.on[sources["agent"]]
+        )
+        amounts = np.bincount(sources["agent"], delivered, count)[np.unique(sources["agent"][wants])]
+        return ratio(amounts.sum() ** 2, len(amounts) * (amounts @ amounts))
+
+    @cached_property
+    def _isolated(self) -> Bools:
+        """By node: whether it is on, and no other that is on is its neighbor."""
+        net, on = self.net, self.net.port.on
+        isolated, neighbors = on.copy(), net.medium.neighbors
+        if not self.plan.by_power:
+            return np.asarray(isolated & (on.sum() == 1))
+        if self.is_steady:  # then a broadcast with an intended receiver proves a neighbor
+            proven = (self.plan.destinations == EVERYONE) & net.counters.outcomes.any(axis=1)
+            isolated[net.counters.sources["agent"][proven]] = False
+        if isolated.any():
+            places = self.positions_m[on], net.medium.radios[on]
+            isolated[on] = find_isolated(
+                Channel(neighbors.channel), *places, isolated[on], neighbors.reach.reach_m
+            )
+        return isolated

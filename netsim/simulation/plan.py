@@ -1,0 +1,109 @@
+"""A scenario checked and made ready. It holds all that replications share, so each starts cheaply."""
+
+import numpy as np
+
+from netsim.core.errors import InputError, suggest
+from netsim.core.events import EventKind, event_row
+from netsim.results.inputs import read_inputs
+from netsim.scenario import Scenario
+from netsim.scenario.changes import in_order, late_agents
+from netsim.simulation.access import Access, list_accesses
+from netsim.simulation.component import Setting, UserCode
+from netsim.simulation.link_sampling import LinkSamplingPlan
+from netsim.simulation.network_plan import NetworkPlan
+from netsim.simulation.roster import AgentTable, Roster
+from netsim.simulation.slots import SlotsPlan
+from netsim.simulation.team import TeamPlan
+from netsim.simulation.team_parts import is_team
+
+ENGINES = ("auto", "compiled", "simpy")
+CHANGES = ("join", "leave", "jam", "primary_user", "clear")
+CHANGE = EventKind(
+    "change", event_row(change="i1", channel="i4"), {"change": CHANGES}, gaps=["agent", "channel"]
+)
+
+
+class Plan:
+    """Each component is there only if the scenario needs it. Links and slots go without frames where they can."""
+
+    team: TeamPlan | None = None
+    network: NetworkPlan | None = None
+    slots: SlotsPlan | None = None
+    link_sampling: LinkSamplingPlan | None = None
+
+    def __init__(self, scenario: Scenario, code: UserCode, engine: str) -> None:
+        self.scenario, self.code, self.inputs = scenario, code, read_inputs([scenario])
+        self.setting = Setting(scenario, code)
+        if engine not in ENGINES:
+            raise InputError(f"there is no engine {engine!r}; {suggest(engine, ENGINES)}")
+        self.accesses: list[Access] = []
+        self.roster = self._add_components()
+        components = {
+            "team": self.team,
+            "packets": self.network,
+            "slotted": self.slots,
+            "motion": self.link_sampling,
+        }
+        present = {name: plan for name, plan in components.items() if plan}
+        self.kind = next(iter(present))  # what a report calls the run
+
+        needs_simpy = next(filter(None, (plan.needs_simpy for plan in present.values())), None)
+        if engine == "compiled" and needs_simpy:
+            raise InputError(f'{needs_simpy} cannot run on the compiled engine; use "auto" or "simpy"')
+        self.engine = engine if engine != "auto" else "simpy" if needs_simpy else "compiled"
+        self.event_kinds = [kind for plan in present.values() for kind in plan.event_kinds]
+        if self.accesses:
+            self.event_kinds.insert(len(self.team.event_kinds) if self.team else 0, CHANGE)
+
+        self.channels = scenario.spectrum.channels if scenario.spectrum else 1
+        self.changes = in_order(self.roster.changes(), self.roster.count, self.channels)
+        self._on = np.ones(self.roster.size, np.bool_)
+        self._on[late_agents(self.changes)] = False
+        for change in self.changes:
+            if change.channels:
+                self.check_has_channels()
+            if self.team:
+                for agent in change.agents:
+                    self.team.check_switching_off(agent)
+        by_power = bool(self.accesses) and scenario.reception != "collision"
+        self.is_placed = self.team.parts.is_placed if self.team else by_power or bool(self.link_sampling)
+
+    def new_table(self, replication: int) -> AgentTable:
+        if self.team:
+            return self.team.parts.new_table(replication, self._on)
+        return self.roster.new_table(replication, self._on, self.roster.groups * self.is_placed)
+
+    def check_has_channels(self) -> None:
+        if not self.accesses:
+            raise InputError(
+                'only a run with [access] has channels to jam, and a team only with links.model = "packets"'
+            )
+
+    def _add_components(self) -> Roster:
+        scenario, setting, groups = self.scenario, self.setting, self.scenario.all_groups.values()
+        if is_team(scenario, self.code.game):
+            self.team = TeamPlan(setting)
+            roster = self.team.parts.roster
+            if not self.team.parts.hears_packets:
+                if self.code.protocol is not None:
+                    raise InputError(
+                        'protocol=: this team sends no frames; set links.model = "packets" to use it'
+                    )
+                return roster
+        elif self.code.protocol is not None or any(group.access for group in groups):
+            roster = Roster(scenario, setting.floor_plan)
+        elif any(group.motion for group in groups):
+            self.link_sampling = LinkSamplingPlan(setting)
+            return self.link_sampling.roster
+        else:
+            raise InputError("nothing to run; add [game] and [learning], or [access], or [motion]")
+
+        self.accesses = list_accesses(setting, roster)
+        slotted = [access for access in self.accesses if access.is_slotted]
+        if self.team or scenario.all_flows or roster.moves or len(slotted) < len(self.accesses):
+            self.network = NetworkPlan(
+                setting, roster, self.accesses, bool(self.team and self.team.parts.placed_axes)
+            )
+        if slotted:
+            self.slots = SlotsPlan(setting, roster, slotted, self.network)
+        return roster

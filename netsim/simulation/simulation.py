@@ -1,0 +1,358 @@
+"""One replication in progress: its agents, its components, and the changes that they undergo."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netsim.channel.channel import as_point
+from netsim.core.arrays import Floats, Ints
+from netsim.core.environment import PAUSE, Environment, Process, to_ns
+from netsim.core.errors import InputError, located, whole_below
+from netsim.core.events import Columns, EventLog, named, select_kinds
+from netsim.core.streams import generator, stream_key
+from netsim.core.withholding import Figures, WithheldWarning, explain_withheld
+from netsim.mobility.positions import all_positions_m
+from netsim.results.folder import Draft, PathLike
+from netsim.results.output import InMemory, OnDisk
+from netsim.results.run import ComputedTables, Run, RunRecord
+from netsim.results.stores import MemoryStore
+from netsim.simulation.component import Component, Stage
+from netsim.simulation.link_sampling import LinkSamplingComponent
+from netsim.simulation.network import NetworkComponent
+from netsim.simulation.plan import CHANGE, CHANGES, Plan
+from netsim.simulation.slots import SlotsComponent
+from netsim.simulation.team import TeamComponent
+from netsim.spectrum.slots import JAMMED, PRIMARY_USER
+from netsim.world.placement import check_free
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PROGRESS_STEPS = 200
+_CAUSES = {"jam": JAMMED, "primary_user": PRIMARY_USER, "clear": 0}
+
+
+class Simulation:
+    """A run in progress. Add SimPy processes to `env`, `advance` it and look, then `finish` it."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        replication: int,
+        events: str | Sequence[str],
+        out: PathLike | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """At time 0, logging `events` to memory or else to the folder `out`."""
+        self.plan, self.replication, self.env = plan, replication, Environment(plan.setting.end_ns)
+        self._is_steered = False  # by a user's code, so that the scenario alone would not repeat it
+        self._is_placed, self._last_figures = plan.is_placed, list[Figures]()
+        with located(plan.scenario.source):
+            kinds = select_kinds(plan.event_kinds, events)
+        self._output = InMemory() if out is None else OnDisk(Draft(out, overwrite))
+        with self._output.guard(), located(plan.scenario.source):
+            self.log = EventLog(kinds, self._output.sink)
+            stream = partial(stream_key, plan.scenario.seed, replication)
+            self._stage = Stage(
+                replication, plan.engine, self.env, self.log, stream, plan.new_table(replication)
+            )
+            self._start_components()
+            self._schedule_changes()
+            for process in plan.code.processes:
+                if not isinstance(started := process(self), Generator):
+                    raise InputError(
+                        "processes: each must be a generator function, which yields SimPy events"
+                    )
+                self.env.process(started)
+
+    # ---- Time
+
+    @property
+    def now_ns(self) -> int:
+        return self._stage.now_ns
+
+    @property
+    def done(self) -> bool:
+        return self.env.now_ns >= self.env.end_ns
+
+    def advance(self, until_s: float) -> None:
+        """Run every event before `until_s`, or before the end if that comes first."""
+        if not isinstance(until_s, Real):
+            raise InputError(f"cannot advance to {until_s!r}; give a number of seconds")
+        if to_ns(until_s) < self.now_ns:
+            raise InputError(f"cannot advance to {until_s} s: the time is already {self.env.now} s")
+        self._advance_ns(to_ns(until_s))
+
+    def stop(self) -> None:
+        """End the run at the present instant."""
+        self._is_steered |= not self.done
+        self.env.halt()
+
+    def run_to_end(self, progress: Callable[[float], None] | None = None) -> None:
+        """`progress` is told the share done, now and then."""
+        if progress:
+            for step in range(1, _PROGRESS_STEPS):
+                self._advance_ns(self.plan.setting.end_ns * step // _PROGRESS_STEPS)
+                progress(step / _PROGRESS_STEPS)
+        self._advance_ns(self.env.end_ns)
+        with self._output.guard():
+            self._land_slot()
+            for component in self._components:
+                component.close()
+            self._last_figures = [self._figures()]
+        self.env.dismantle()
+
+    def finish(self, progress: Callable[[float], None] | None = None) -> Run:
+        """Run to the end, and return the result."""
+        self.run_to_end(progress)
+        with self._output.guard():
+            run = self._output.complete(self._snapshot)
+        for note in explain_withheld(run.withheld):
+            warnings.warn(note, WithheldWarning, stacklevel=2)
+        return run
+
+    # ---- Looking
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """So far."""
+        values, doubts = self._figures()
+        return values | dict.fromkeys(doubts)
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        """For each figure that the summary leaves out as unsafe, why, and what to change."""
+        return self._figures().doubts
+
+    @property
+    def positions_m(self) -> Floats:
+        """(agents, 2), at this instant."""
+        return self._positions_m()[:, :2]
+
+    @property
+    def heights_m(self) -> Floats:
+        """(agents,), at this instant."""
+        return self._positions_m()[:, 2]
+
+    @property
+    def actions(self) -> list[Any]:
+        """Each player's action: its name, or on a grid its position."""
+        return self._the_team("actions").actions
+
+    @property
+    def potential(self) -> float | None:
+        return self._the_team("potential").potential
+
+    @property
+    def links_up(self) -> Ints:
+        """(links, 2): the ends of those that were up at the last step. A base that `base_m` gives is −1."""
+        if self._link_sampling is None:
+            raise InputError(
+                "links_up: links are sampled only in a run of [motion] without a game or [access]"
+            )
+        return self._link_sampling.links_up
+
+    def table(self, kind: str) -> "pd.DataFrame":
+        """The events of one kind so far, or another table as it stands."""
+        if not isinstance(self._output, InMemory):
+            raise InputError("events that stream to disk can be read once the run has finished")
+        return self._snapshot(self._output.sink).table(kind)
+
+    def series(self) -> Columns:
+        """Figures over time so far, at the first component's instants."""
+        columns = self._components[0].series()
+        if self._team and self._network:  # rates need a row before them
+            columns = {
+                name: np.append(np.nan, rates) for name, rates in self._network.series().items()
+            } | columns
+        return columns
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A NumPy generator for your own process, fixed by the seed, the replication and `purpose`."""
+        return generator(self._stage.stream(f"user {purpose}"))
+
+    # ---- Changing
+
+    def move(self, agent: int, position_m: ArrayLike) -> None:
+        """Put an agent at (x, y), or (x, y, height). It leaves any track of [motion], and stays there."""
+        self._move(self._steer(agent), position_m, must_be_free=True)
+
+    def move_base(self, position_m: ArrayLike) -> None:
+        """Likewise the base station, which may be in a wall."""
+        if len(self.plan.roster.bases) != 1:
+            raise InputError("this run has no base station, or several; add one [groups.base], or use move")
+        self._steer()
+        self._move(self.plan.roster.bases[0], position_m, must_be_free=False)
+
+    def set_action(self, agent: int, action: Any) -> None:
+        """Give a player an action, reachable or not: its name, or on a grid a position."""
+        team = self._the_team("set_action")
+        team.set_action(self._steer(whole_below(agent, len(team.team.actions), "agent")), action)
+
+    def switch_off(self, agent: int) -> None:
+        """The agent stops revising and sending, and is no longer heard. On a grid it covers nothing."""
+        self._switch(self._steer(agent), on=False)
+
+    def switch_on(self, agent: int) -> None:
+        """Its protocol starts afresh."""
+        self._switch(self._steer(agent), on=True)
+
+    def jam(self, channel: int, primary_user: bool = False) -> None:
+        """Everything sent on the channel fails, and it is busy, until `clear`."""
+        self._steer()
+        self._block(channel, "primary_user" if primary_user else "jam")
+
+    def clear(self, channel: int) -> None:
+        self._steer()
+        self._block(channel, "clear")
+
+    # ---- Within
+
+    def _start_components(self) -> None:
+        plan, stage = self.plan, self._stage
+        self._team = TeamComponent(plan.team, stage) if plan.team else None
+        self._network = self._slots = self._link_sampling = None
+        if plan.network:
+            self._network = NetworkComponent(
+                plan.network, stage, self._team.new_knowledge() if self._team else None
+            )
+        if plan.slots:
+            self._slots = SlotsComponent(plan.slots, stage, self._network)
+        if plan.link_sampling:
+            self._link_sampling = LinkSamplingComponent(plan.link_sampling, stage)
+        started = self._team, self._network, self._slots, self._link_sampling
+        self._components: list[Component] = [component for component in started if component]
+
+    def _schedule_changes(self) -> None:
+        due = [change for change in self.plan.changes if to_ns(change.time_s) < self.env.end_ns]
+
+        def play() -> Process:
+            for change in due:
+                yield self.env.at(to_ns(change.time_s), 0)
+                for agent in change.agents:
+                    self._switch(agent, change.action == "join")
+                for channel in change.channels:
+                    self._block(channel, change.action)
+            if self._slots:
+                self._slots.changes_are_over()
+
+        if due:
+            self.env.process(play())
+        elif self._slots:
+            self._slots.changes_are_over()
+
+    def _steer(self, agent: int = 0) -> int:
+        """Before any change from outside."""
+        agent = whole_below(agent, self.plan.roster.count, "agent")
+        if self.done:
+            raise InputError("this run has finished; start another")
+        self._is_steered = True
+        return agent
+
+    def _switch(self, agent: int, on: bool) -> None:
+        if self.plan.team and not on:
+            self.plan.team.check_switching_off(agent)
+        self._log_change("join" if on else "leave", agent=agent)
+        was_on, self._stage.agents.on[agent] = bool(self._stage.agents.on[agent]), on
+        for component in self._components:
+            component.switched(agent, was_on)
+
+    def _block(self, channel: int, change: str) -> None:
+        self.plan.check_has_channels()
+        self._log_change(change, channel=whole_below(channel, self.plan.channels, "channel"))
+        for component in self._components:
+            component.blocked(channel, _CAUSES[change])
+
+    def _log_change(self, change: str, agent: int = -1, channel: int = -1) -> None:
+        self._land_slot()
+        self.log.add(
+            CHANGE, 1, time_ns=self.now_ns, agent=agent, change=CHANGES.index(change), channel=channel
+        )
+
+    def _land_slot(self) -> None:
+        if self._slots:
+            self._slots.land()
+
+    def _move(self, agent: int, position_m: ArrayLike, must_be_free: bool) -> None:
+        with contextlib.suppress(InputError):  # without any positions, the others are at the origin
+            self._place()
+        mobility, floor_plan = self._stage.agents.mobility, self.plan.setting.floor_plan
+        target_m = as_point(position_m, "position", mobility.position_at(agent, self.now_ns)[2])
+        if floor_plan and must_be_free:
+            check_free(floor_plan, target_m[None], "position")
+        for component in self._components:
+            component.check_move(agent, target_m)
+        self._land_slot()
+        mobility.positions_m[agent], mobility.follows_track[agent], self._is_placed = target_m, False, True
+        for component in self._components:
+            component.moved(agent)
+
+    def _place(self) -> None:
+        """Where nothing in the run depends on positions, they are drawn only once someone asks."""
+        if not self._is_placed:
+            roster = self.plan.roster
+            table = roster.new_table(self.replication, self._stage.agents.on, roster.groups)
+            self._stage.agents.mobility.positions_m[:], self._is_placed = table.mobility.positions_m, True
+
+    def _positions_m(self) -> Floats:
+        with located("this run has no positions"):
+            self._place()
+        return all_positions_m(self._stage.agents.mobility, self.now_ns)[: self.plan.roster.count]
+
+    def _the_team(self, asked: str) -> TeamComponent:
+        if self._team is None:
+            raise InputError(f"{asked}: this run has no game; add [game] and [learning]")
+        return self._team
+
+    def _advance_ns(self, until_ns: int) -> None:
+        with self._output.guard():
+            if self.env.now_ns < min(until_ns, self.env.end_ns):
+                self.env.run(self.env.at(min(until_ns, self.env.end_ns), PAUSE))
+
+    def _figures(self) -> Figures:
+        if self._last_figures:
+            return self._last_figures[0]
+        figures = Figures({}, {})
+        for component in self._components:
+            values, doubts = component.figures()
+            figures.values.update(values)
+            figures.doubts.update(doubts)
+        return figures
+
+    def _tables(self) -> dict[str, Columns]:
+        roster, names = self.plan.roster, self.plan.roster.names
+        agents = {"agent": np.arange(roster.count, dtype=np.int32), "group": named(roster.group_of, names)}
+        agents["on"] = self._stage.agents.on[: roster.count].copy()
+        if self.plan.is_placed:
+            agents |= dict(zip(("x_m", "y_m", "z_m"), self._positions_m().T.copy(), strict=True))
+        groups = {"group": named(np.arange(len(names)), names), "agents": np.bincount(roster.group_of)}
+        tables = {"series": self.series(), "agents": agents, "groups": groups}
+        for component in self._components:
+            for name, columns in component.tables().items():
+                table = tables.setdefault(name, {})
+                table |= {key: column for key, column in columns.items() if key not in table}
+        return {
+            name: table for name, table in tables.items() if name != "groups" or self.plan.scenario.groups
+        }
+
+    def _snapshot(self, events: MemoryStore) -> Run:
+        self.log.flush()
+        plan, replication, (values, doubts) = self.plan, self.replication, self._figures()
+        record = RunRecord(
+            kind=plan.kind,
+            engine=plan.engine,
+            seed=plan.scenario.seed,
+            replication=replication,
+            elapsed_s=self.now_ns / 1e9,
+            python_arguments=list(dict.fromkeys(plan.code.names() + ["processes"] * self._is_steered)),
+            summary=values | dict.fromkeys(doubts),
+            withheld=doubts,
+        )
+        scenario = partial(plan.scenario.model_copy, update={"replication": replication})
+        return Run(record, scenario, events, ComputedTables(self._tables), plan.inputs)

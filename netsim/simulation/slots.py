@@ -1,0 +1,188 @@
+"""Slotted protocols: judged slot by slot, or over a network's frames."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from netsim.core.arrays import Bools, Floats, Int32s
+from netsim.core.environment import NETWORK, to_ns
+from netsim.core.errors import InputError, required
+from netsim.core.events import Columns
+from netsim.core.withholding import Figures
+from netsim.mac.custom import UserProtocol
+from netsim.mac.slotted import metrics
+from netsim.mac.slotted.payoff_metrics import withheld_payoffs
+from netsim.mac.slotted.play import MONITORING, STRATEGY, SlotDesign, SlotPlay
+from netsim.network.slot_frames import FrameCarrier
+from netsim.simulation.access import Access
+from netsim.simulation.channels import propagation_of
+from netsim.simulation.component import Component, Setting, Stage, figures_by_name
+from netsim.simulation.network import NetworkComponent
+from netsim.simulation.network_plan import NetworkPlan
+from netsim.simulation.roster import Roster
+from netsim.spectrum.settings import SpectrumSettings
+from netsim.spectrum.slot_links import NO_LINKS, forget_gains, slot_links
+
+
+class SlotsPlan:
+    def __init__(
+        self, setting: Setting, roster: Roster, accesses: Sequence[Access], network: NetworkPlan | None
+    ) -> None:
+        self.setting, self.roster, scenario = setting, roster, setting.scenario
+        spectrum = scenario.spectrum or SpectrumSettings()
+        contends = np.any([access.members for access in accesses], axis=0)
+        if network:  # a node that never has a packet, such as a sink, takes no part
+            slot_ns, contends = network.context.slot_ns, contends & network.may_send
+        else:
+            slot_ns = to_ns(
+                required(spectrum.slot_s, "spectrum.slot_s", "a slotted protocol needs the length of a slot")
+            )
+            contends[roster.bases] = False
+            if scenario.reception != "collision":
+                self._find_receivers(spectrum)
+        generators = self._generators(accesses, contends)
+        self.needs_simpy = "a protocol of your own" if generators else None
+        self.design = SlotDesign(
+            [(access.settings, access.members) for access in accesses],
+            contends,
+            spectrum.channels,
+            slot_ns,
+            setting.end_ns,
+            setting.warmup_ns,
+            scenario.reception == "collision",
+            generators,
+            scenario.payoff,
+            scenario.cheats,
+            scenario.enforcement,
+        )
+        self.event_kinds = [*[self.design.transmission_kind] * (not network), MONITORING, STRATEGY]
+
+    def _find_receivers(self, spectrum: SpectrumSettings) -> None:
+        if self.setting.scenario.reception == "oqpsk":
+            raise InputError('spectrum.reception: "oqpsk" needs frames; add [traffic], or use "sinr"')
+        required(self.setting.scenario.channel, "channel", 'spectrum.reception = "sinr" needs a [channel]')
+        self.roster.imply_base(spectrum.base_station_m, "spectrum.base_station_m")
+        if spectrum.receivers_m is not None or spectrum.receiver_distance_m is not None:
+            if self.roster.bases:
+                raise InputError(
+                    "spectrum: agents send either to [groups.base] or to their own receivers; keep one"
+                )
+            self.roster.imply_receivers(spectrum.receivers_m, spectrum.receiver_distance_m)
+        elif not self.roster.bases:
+            raise InputError(
+                'spectrum: slots under "sinr" need a [groups.base], base_station_m, receivers_m or '
+                'receiver_distance_m; or to leave the [channel] out, set reception = "collision"'
+            )
+
+    def _generators(self, accesses: Sequence[Access], contends: Bools) -> dict[int, UserProtocol]:
+        """By agent, for those that a user's generator plays."""
+        generators = {
+            agent: access.generator
+            for access in accesses
+            if access.generator
+            for agent in np.flatnonzero(access.members & contends).tolist()
+        }
+        if (cheats := self.setting.scenario.cheats) is None:
+            return generators
+        cheats.check_count(self.roster.count)
+        if not contends[: cheats.count].all():
+            raise InputError(
+                "cheats.count: the cheats are the first agents, but one of those takes no turn in the slots; "
+                "number a sink or a base last"
+            )
+        if cheats.greedy and generators:
+            raise InputError(
+                'cheats.strategy: "greedy" needs a built-in protocol; use "python", with a generator for the cheats'
+            )
+        if cheats.strategy == "python":
+            passed = cheats.source.load() if cheats.source else self.setting.code.protocol
+            generators |= dict.fromkeys(
+                range(cheats.count), required(passed, "cheats.source", "name it, or pass protocol=")
+            )
+        return generators
+
+
+class SlotsComponent(Component):
+    def __init__(self, plan: SlotsPlan, stage: Stage, network: NetworkComponent | None) -> None:
+        self._plan, self._stage, self._has_frames = plan, stage, network is not None
+        design, setting, roster, links = plan.design, plan.setting, plan.roster, NO_LINKS
+        if not (design.ideal or network):
+            channel = propagation_of(setting.scenario, setting.floor_plan, stage.replication)
+            positions_m = stage.agents.mobility.positions_m
+            links = slot_links(channel, roster.new_radios(), positions_m, self._receivers(), design.channels)
+        may_skip = stage.engine == "compiled" and not network
+        self._play = SlotPlay(
+            design, stage.env, stage.log, stage.stream, stage.agents.on[: roster.count], links, may_skip
+        )
+        self._play.start(
+            stage.engine, FrameCarrier(network.driver, network.slot_mac, self._play.box) if network else None
+        )
+
+    def changes_are_over(self) -> None:
+        """A run with packets lasts its whole duration even so, so that protocols compare over the same traffic."""
+        if not self._has_frames:
+            self._play.allow_stopping()
+
+    def figures(self) -> Figures:
+        summary, names = metrics.summary(self._play), self._plan.roster.names
+        if self._has_frames:  # the network counts the frames
+            if metrics.learns(self._play) and self._play.design.all_learn:
+                summary["holdings_jain_index"] = summary["jain_index"]
+            for key in ("transmissions", "successes", "throughput", "collision_rate", "jain_index"):
+                del summary[key]
+        elif len(names) > 1:
+            contending = np.bincount(self._plan.roster.group_of, self._play.design.contends) > 0
+            summary |= figures_by_name(
+                "groups", names, metrics.by_group(self._play, self._plan.roster.group_of), contending
+            )
+        return Figures(summary, withheld_payoffs(summary))
+
+    def series(self) -> Columns:
+        return metrics.series(self._play)
+
+    def tables(self) -> Mapping[str, Columns]:
+        tables, links = metrics.tables(self._play), self._play.contest.links
+        if len(links.receivers):
+            x_m, y_m, _ = links.positions_m[links.receivers].T
+            tables["agents"] |= {"receiver_x_m": x_m, "receiver_y_m": y_m}
+        return tables | {"groups": metrics.by_group(self._play, self._plan.roster.group_of)}
+
+    def switched(self, agent: int, was_on: bool) -> None:
+        """One that joins in mid-slot waits for the next, or it would learn from a slot that it never played."""
+        if agent in self._plan.roster.bases and not self._has_frames and not self._plan.design.ideal:
+            self._choose_receivers()
+        lands_ns = self._play.land()
+        contends = bool(self._stage.agents.on[agent] and self._plan.design.contends[agent])
+        if contends and lands_ns is not None:
+            self._stage.env.at(lands_ns, NETWORK).callbacks.append(lambda _: self.switched(agent, was_on))
+        else:
+            self._play.set_present(agent, contends)
+
+    def moved(self, agent: int) -> None:
+        if len(self._play.contest.links.receivers):
+            forget_gains(self._play.contest.links, agent)
+            self._choose_receivers()
+
+    def blocked(self, channel: int, cause: int) -> None:
+        self._play.set_blocked(channel, cause)
+
+    def land(self) -> None:
+        """Finish a slot of frames that is over, before anything changes."""
+        self._play.land()
+
+    def _choose_receivers(self) -> None:
+        links, bases = self._play.contest.links, self._plan.roster.bases
+        links.receivers[:] = self._receivers()
+        # A base that is off decodes nothing.
+        thresholds = self._plan.roster.new_radios()["threshold"][bases]
+        links.radios["threshold"][bases] = np.where(self._stage.agents.on[bases], thresholds, np.inf)
+
+    def _receivers(self) -> Int32s:
+        """Each agent's own, or else the nearest base that is on."""
+        roster, table = self._plan.roster, self._stage.agents
+        if not roster.bases:
+            return np.arange(roster.count, roster.size, dtype=np.int32)
+        positions_m: Floats = table.mobility.positions_m
+        distances_m = np.linalg.norm(positions_m[: roster.count, None] - positions_m[roster.bases], axis=2)
+        nearest = np.where(table.on[roster.bases], distances_m, np.inf).argmin(axis=1)
+        return np.asarray(roster.bases.start + nearest, np.int32)

@@ -1,0 +1,115 @@
+"""Who can receive a frame, and at what mean gain."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.channel.propagation import Propagation
+from netsim.core.arrays import Floats, Int32s, Ints, Point, Records
+from netsim.core.jit import rules
+from netsim.core.numerics import logistic
+from netsim.core.streams import uniform
+from netsim.spectrum.gains import gain_table, kept_mean_gain
+from netsim.spectrum.node_grid import NodeGrid
+from netsim.spectrum.reach import Reach
+
+_LINK = np.dtype([("node", "i4"), ("chance", "f4"), ("gain", "f8")])
+_MOST_KEPT_LINKS = 2**25
+_FEW_NODES = 4000
+
+
+@rules
+class NeighborCache(NamedTuple):
+    """A frame's fresh fade at a node is `uniform(frame's key, node)`, so links that it leaves down are skipped."""
+
+    channel: Propagation
+    radios: Records
+    grid: NodeGrid
+    reach: Reach
+    keeps_links: bool  # nodes stand still, so each sender's links are worked out once
+    links: Records
+    link_ranges: Ints  # [sender]: start and end in `links`, or −1; the last row's end is the number in use
+    ranks: Int32s  # by node, in strips across the world, so that near nodes have near ranks
+    known_gains: Floats  # [sender]: to the nodes whose ranks are nearest its own
+    # The result of `find`
+    nodes: Int32s
+    gains: Floats
+
+    def mean_gain(self, sender: int, source: Point, node: int, at: Point) -> float:
+        return kept_mean_gain(
+            self.known_gains, sender, self.column_of(sender, node), self.channel, source, at
+        )
+
+    def column_of(self, sender: int, node: int) -> int:
+        """In `known_gains`, if it lies within the table."""
+        count, width = self.known_gains.shape
+        return int(self.ranks[node] - max(min(self.ranks[sender] - (width >> 1), count - width), 0))
+
+    def find(self, sender: int, at: Point, now_ns: int, key: int, power_mw: float) -> int:
+        """Everyone whose mean power clears the threshold or whose fade may, and perhaps others."""
+        ranges, nodes, gains = self.link_ranges, self.nodes, self.gains
+        kept = self.keeps_links and power_mw <= self.radios[sender]["tx_power_mw"]
+        is_fresh = not self.channel.lasting_fades.address
+        if not kept or ranges[sender, 0] < 0:
+            kept = kept and ranges[-1, 1] + len(ranges) <= len(self.links)
+            count = len(self.radios)
+            if power_mw <= self.reach.power_mw:
+                count = self.grid.list_within(self.reach, at, now_ns, key, is_fresh and not kept, nodes)
+            else:
+                for place in range(count):
+                    nodes[place] = place
+            for place in range(count):
+                node = nodes[place] + 0  # widened, so that the rules below compile once
+                there = self.grid.mobility.position_at(node, now_ns)
+                gains[place] = self.mean_gain(sender, at, node, there) if node != sender else 0.0
+            if not kept:
+                return count
+            self.keep_links(sender, count)
+        count = 0
+        for index in range(ranges[sender, 0], ranges[sender, 1]):
+            link = self.links[index]
+            nodes[count], gains[count] = link["node"], link["gain"]
+            count += uniform(key, link["node"]) * is_fresh < link["chance"]
+        return count
+
+    def keep_links(self, sender: int, count: int) -> None:
+        ranges, least_chance = self.link_ranges, 1e-8 if self.reach.reach_m < math.inf else 0.0
+        used = ranges[sender, 0] = ranges[-1, 1]
+        for place in range(count):
+            link = self.links[used]
+            link["node"], link["gain"] = self.nodes[place], self.gains[place]
+            power_dbm = 10 * math.log10(self.radios[sender]["tx_power_mw"] * link["gain"] + 1e-300)
+            # A little generous, since a link that is kept is judged exactly later.
+            margin_db = power_dbm - self.radios[link["node"]]["detection_dbm"] + 1e-4
+            link["chance"] = 1.0 if margin_db >= 0 else logistic(self.channel.fading.log_odds_up(margin_db))
+            used += link["chance"] > least_chance
+        ranges[sender, 1] = ranges[-1, 1] = used
+
+    def needs_room(self) -> bool:
+        full = self.link_ranges[-1, 1] + len(self.link_ranges) > len(self.links)
+        return bool(self.keeps_links & full & (len(self.links) < _MOST_KEPT_LINKS))
+
+
+def make_neighbor_cache(
+    channel: Propagation, radios: Records, grid: NodeGrid, reach: Reach, keeps_links: bool
+) -> NeighborCache:
+    count = len(radios)
+    ranges = np.full((count + 1, 2), -1)
+    ranges[-1] = 0
+    links = np.empty(keeps_links * min(count * min(count + 2, 256), _MOST_KEPT_LINKS), _LINK)
+    x_m, y_m, _ = grid.noted_m.T
+    ranks = np.lexsort((x_m, y_m // grid.cell_m)).argsort().astype(np.int32)
+    # A table that outgrows the processor's cache is slower than a bare path loss.
+    pays = count <= _FEW_NODES or channel.shadowing_db or channel.wall_loss_db
+    known_gains = gain_table(count, count if keeps_links and pays else 0)
+    found = np.zeros(count + 1, np.int32), np.zeros(count + 1)
+    return NeighborCache(channel, radios, grid, reach, keeps_links, links, ranges, ranks, known_gains, *found)
+
+
+def with_room(cache: NeighborCache) -> NeighborCache:
+    if not cache.needs_room():
+        return cache
+    links, used = np.empty(min(2 * len(cache.links), _MOST_KEPT_LINKS), _LINK), cache.link_ranges[-1, 1]
+    links[:used] = cache.links[:used]
+    return cache._replace(links=links)

@@ -1,0 +1,87 @@
+"""Which nodes are near a point."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.core.arrays import Floats, Int32s, Ints, Point
+from netsim.core.environment import NEVER_NS, NS_PER_S
+from netsim.core.jit import rules
+from netsim.core.streams import uniform
+from netsim.mobility.positions import Mobility
+from netsim.spectrum.reach import Reach
+
+
+@rules
+class NodeGrid(NamedTuple):
+    """Nodes sorted into square cells by where they were last noted."""
+
+    mobility: Mobility
+    noted_m: Floats
+    stale_ns: Ints  # one entry: when the notes must be made again
+    fresh_for_ns: int
+    corner_m: tuple[float, float]
+    cell_m: float
+    columns: int
+    cell_starts: Int32s
+    sorted_nodes: Int32s
+    sorted_m: Floats  # (nodes, 2)
+
+    def cell_at(self, x_m: float, y_m: float) -> tuple[int, int]:
+        rows = (len(self.cell_starts) - 1) // self.columns
+        column, row = (x_m - self.corner_m[0]) / self.cell_m, (y_m - self.corner_m[1]) / self.cell_m
+        return int(min(max(column, 0.0), self.columns - 1.0)), int(min(max(row, 0.0), rows - 1.0))
+
+    def take_notes(self, now_ns: int) -> None:
+        starts, noted_m = self.cell_starts, self.noted_m
+        starts[:] = 0
+        for node in range(len(noted_m)):
+            noted_m[node, 0], noted_m[node, 1], noted_m[node, 2] = self.mobility.position_at(node, now_ns)
+            column, row = self.cell_at(noted_m[node, 0], noted_m[node, 1])
+            starts[row * self.columns + column] += 1
+        for cell in range(1, len(starts)):
+            starts[cell] += starts[cell - 1]
+        for node in range(len(noted_m) - 1, -1, -1):
+            column, row = self.cell_at(noted_m[node, 0], noted_m[node, 1])
+            starts[row * self.columns + column] -= 1
+            place = starts[row * self.columns + column]
+            self.sorted_nodes[place] = node
+            self.sorted_m[place, 0], self.sorted_m[place, 1] = noted_m[node, 0], noted_m[node, 1]
+        self.stale_ns[0] = now_ns + self.fresh_for_ns
+
+    def list_within(self, reach: Reach, at: Point, now_ns: int, key: int, faded: bool, found: Int32s) -> int:
+        """Into `found`, the nodes within reach; if `faded`, only those whose draw from `key` leaves a chance."""
+        if now_ns >= self.stale_ns[0]:
+            self.take_notes(now_ns)
+        radius_m, last = reach.reach_m + reach.slack_m, len(reach.chances) - 1.0
+        steps_per_m2 = last / radius_m**2
+        left, bottom = self.cell_at(at[0] - radius_m, at[1] - radius_m)
+        right, top = self.cell_at(at[0] + radius_m, at[1] + radius_m)
+        count = 0
+        for row in range(bottom * self.columns, top * self.columns + 1, self.columns):
+            for place in range(self.cell_starts[row + left], self.cell_starts[row + right + 1]):
+                squared_m = (self.sorted_m[place, 0] - at[0]) ** 2 + (self.sorted_m[place, 1] - at[1]) ** 2
+                node = found[count] = self.sorted_nodes[place]
+                count += uniform(key, node) * faded < reach.chances[int(min(squared_m * steps_per_m2, last))]
+        return count
+
+
+def make_node_grid(mobility: Mobility, count: int, points_m: Floats, reach: Reach) -> NodeGrid:
+    """For the first `count` agents, which keep to the box around `points_m`."""
+    speed = mobility.tracks.top_speed_m_per_s
+    low_m, sides_m = points_m[:, :2].min(axis=0), np.ptp(points_m[:, :2], axis=0)
+    cell_m = max(reach.reach_m / 4, float(sides_m.max()) / (2 * math.sqrt(count)), 1e-6)
+    columns, rows = (sides_m / cell_m).astype(int) + 1
+    return NodeGrid(
+        mobility=mobility,
+        noted_m=mobility.positions_m[:count].copy(),
+        stale_ns=np.zeros(1, np.int64),
+        fresh_for_ns=int(min(reach.slack_m / speed * NS_PER_S, NEVER_NS)) if speed else NEVER_NS,
+        corner_m=(float(low_m[0]), float(low_m[1])),
+        cell_m=cell_m,
+        columns=int(columns),
+        cell_starts=np.zeros(columns * rows + 1, np.int32),
+        sorted_nodes=np.zeros(count, np.int32),
+        sorted_m=np.zeros((count, 2)),
+    )

@@ -1,0 +1,156 @@
+"""The judge of frames by their powers: who locks on to a frame, and whether it survives the interference."""
+
+import math
+from typing import Any
+
+from netsim.core.jit import prefetch, rule
+from netsim.core.streams import uniform
+from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, RECEIVER_BUSY, TOO_WEAK
+from netsim.spectrum.medium import FRAME_ENDS, FRAME_STARTS, Medium
+from netsim.spectrum.reception import interference_margin_mw
+
+_STRONGER = 1 + 1e-9  # so that rounding does not decide between equal powers
+_CACHED_GAINS = 2_000_000  # as many as stay in the processor's cache
+
+
+def judge_by_sinr(medium: Medium, question: int, number: int, now_ns: int) -> float:
+    if question == FRAME_ENDS:
+        _finish(medium, number)
+        return 0.0
+    starts, frame, first = question == FRAME_STARTS, medium.frames.numbered(number), medium.receptions.span[1]
+    sender = frame["sender"] if starts else number
+    power_mw = frame["power_mw"] if starts else medium.radios[sender]["tx_power_mw"]
+    neighbors = medium.neighbors
+    at = neighbors.grid.mobility.position_at(sender, now_ns)
+    count = neighbors.find(sender, at, now_ns, frame["key"], power_mw)
+    if starts:
+        frame["x_m"], frame["y_m"], frame["z_m"] = at
+        _reach_listeners(medium, frame, number, count)
+        frame["receptions"] = medium.receptions.span[1] - first
+    else:
+        for place in range(count):
+            node, mean_mw = neighbors.nodes[place] + 0, neighbors.gains[place] * power_mw
+            is_neighbor = _is_neighbor(medium, node, mean_mw)
+            if is_neighbor:
+                medium.note_reception(node, mean_mw, ARRIVED, is_neighbor)
+        medium.hand_over_receptions(first)
+    return 0.0
+
+
+@rule
+def _is_neighbor(medium: Medium, node: int, mean_mw: float) -> bool:
+    """Whether a broadcast with this mean power is intended for the node."""
+    return bool((mean_mw >= medium.radios[node]["neighbor_mw"]) & medium.on[node])
+
+
+@rule
+def _reach_listeners(medium: Medium, frame: Any, number: int, count: int) -> None:
+    """Of the `count` nodes that the neighbor cache has just found."""
+    neighbors, channel, receiver = medium.neighbors, medium.neighbors.channel, frame["receiver"]
+    sender, key, now_ns, tx_power_mw = frame["sender"] + 0, frame["key"], frame["start_ns"], frame["power_mw"]
+    there = at = frame["x_m"], frame["y_m"], frame["z_m"]
+    unreached = receiver != EVERYONE
+    for place in range(count):
+        node, mean_mw = neighbors.nodes[place] + 0, neighbors.gains[place] * tx_power_mw
+        if channel.lasting_fades.address:
+            there = neighbors.grid.mobility.position_at(node, now_ns)
+        power_mw = mean_mw * channel.fade(uniform(key, node), sender, node, now_ns, at, there)
+        intended = _is_neighbor(medium, node, mean_mw) if receiver == EVERYONE else node == receiver
+        unreached &= not intended
+        verdict = TOO_WEAK
+        if interference_margin_mw(medium.radios[node], power_mw) >= 0:
+            verdict = _lock_on(medium, node, frame, number, power_mw)
+        if intended | (verdict == ARRIVED):
+            medium.note_reception(node, power_mw, verdict, intended)
+    if unreached:
+        medium.note_reception(receiver + 0, 0.0, TOO_WEAK, unreached)
+
+
+@rule
+def _lock_on(medium: Medium, node: int, frame: Any, number: int, power_mw: float) -> int:
+    """ARRIVED if the node starts to decode this frame, which takes it from any other. Otherwise why not."""
+    if not medium.listens(node, frame):
+        return RECEIVER_BUSY
+    lock, now_ns = medium.locks[node, frame["channel"]], frame["start_ns"]
+    keeps = lock["power_mw"] * _STRONGER >= power_mw
+    if medium.locks_first:
+        keeps |= lock["start_ns"] < now_ns
+        keeps &= lock["start_ns"] >= medium.radios[node]["deaf_until_ns"]
+    if keeps & (lock["end_ns"] > now_ns):
+        return RECEIVER_BUSY if medium.locks_first else COLLIDED
+    lock["frame"], lock["power_mw"] = number, power_mw
+    lock["start_ns"], lock["end_ns"] = now_ns, frame["end_ns"]
+    return ARRIVED
+
+
+@rule
+def _finish(medium: Medium, number: int) -> None:
+    frame, receptions = medium.frames.numbered(number), medium.receptions
+    first, end = frame["first_reception"], frame["first_reception"] + frame["receptions"]
+    medium.found[0], medium.found[1] = first, end
+    jammed, radius_m2 = medium.is_jammed(frame), -1.0
+    for index in range(first, end):
+        reception = receptions.numbered(index)
+        if reception["verdict"] == ARRIVED:
+            node = reception["node"] + 0
+            if not medium.listens(node, frame):
+                reception["verdict"] = RECEIVER_BUSY
+            elif medium.locks[node, frame["channel"]]["frame"] != number:
+                reception["verdict"] = RECEIVER_BUSY if medium.locks_first else COLLIDED
+            elif jammed:
+                reception["verdict"] = COLLIDED
+            elif frame["overlapped"] or frame["bits_per_ns"]:
+                at = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"])
+                radius_m2 = max(radius_m2, (at[0] - frame["x_m"]) ** 2 + (at[1] - frame["y_m"]) ** 2)
+    if radius_m2 >= 0:
+        medium.interference.lay_out(medium.frames, number, medium.neighbors, radius_m2, medium.least_noise_mw)
+        if medium.neighbors.known_gains.size > _CACHED_GAINS:
+            _fetch_gains(medium, frame)
+        for index in range(first, end):
+            reception = receptions.numbered(index)
+            if reception["verdict"] == ARRIVED:
+                reception["verdict"] = _judge_signal(
+                    medium, frame, reception["node"] + 0, reception["power_mw"]
+                )
+
+
+@rule
+def _fetch_gains(medium: Medium, frame: Any) -> None:
+    """Start loading those from the frames close by to this one's receivers, which would else come one by one."""
+    neighbors, interference = medium.neighbors, medium.interference
+    slight_mw = neighbors.reach.slight_share * medium.least_noise_mw / 2
+    for place in range(interference.counts[0]):
+        other = medium.frames.numbered(interference.near[place]["frame"])
+        squared_m = (other["x_m"] - frame["x_m"]) ** 2 + (other["y_m"] - frame["y_m"]) ** 2
+        if neighbors.reach.expected_gain(squared_m) * other["power_mw"] > slight_mw:
+            for index in range(medium.found[0], medium.found[1]):
+                column = neighbors.column_of(
+                    other["sender"] + 0, medium.receptions.numbered(index)["node"] + 0
+                )
+                prefetch(neighbors.known_gains[other["sender"]], column)
+
+
+@rule
+def _judge_signal(medium: Medium, frame: Any, node: int, signal_mw: float) -> int:
+    noise_mw, by_bits = medium.radios[node]["noise_mw"], frame["bits_per_ns"] > 0
+    # The error curve has no threshold, but it is steep around a ratio of 1.
+    margin_mw = signal_mw / 2 if by_bits else interference_margin_mw(medium.radios[node], signal_mw)
+    at = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"])
+    fatal_mw = math.inf if by_bits else margin_mw
+    if not medium.locks_first:  # a stronger frame may have lost its own lock, and still be on the air
+        fatal_mw = min(fatal_mw, signal_mw * _STRONGER)
+    # In a crowded network only strong links survive, and rarely: they get no more leeway than weak ones.
+    scale_mw = min(min(margin_mw, noise_mw), signal_mw)
+    bound_mw = medium.interference.gather(medium.frames, medium.neighbors, node, at, scale_mw, fatal_mw)
+    if bound_mw == math.inf:
+        return COLLIDED
+    if not by_bits and bound_mw <= margin_mw:
+        return ARRIVED
+    peak_mw, integral = medium.interference.sweep(signal_mw, noise_mw, medium.log_bit_success)
+    if not by_bits:
+        return COLLIDED * (peak_mw > margin_mw)
+    log_draw = math.log(uniform(frame["key"], -2 - node)) / frame["bits_per_ns"]
+    if log_draw < integral:
+        return ARRIVED
+    alone = medium.log_bit_success.value_at(signal_mw / noise_mw) * (frame["end_ns"] - frame["start_ns"])
+    return COLLIDED if log_draw < alone else TOO_WEAK
