@@ -15,6 +15,7 @@ class Layer(NamedTuple):
     rules: Any  # a NamedTuple of its parameters and its state, whose methods answer events
     timers: int = 0  # at each node
     sensing_ns: int = 0  # of a MAC: the longest past that it senses over
+    is_users: bool = False  # then it runs as Python, unless its class is marked as compiled
 
 
 def _ignore(self: Any, node: Any, *details: Any) -> None:

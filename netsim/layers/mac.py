@@ -11,7 +11,9 @@
 A MAC has only the methods that it needs. A node that is switched off loses its queue and its timers.
 """
 
+import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -69,6 +71,12 @@ class MacContext(NamedTuple):
     longest_bytes: int  # of the flows' frames
     longest_ns: int  # their longest airtime
     slot_ns: int  # `spectrum.slot_s`, or else that airtime
+    parameters: Mapping[str, Any]  # the scenario's, for a user's MAC
+
+    @property
+    def slot_bytes(self) -> float:
+        """The longest frame that fits a slot."""
+        return float(math.floor(self.bitrates_bps[self.agents].min() * self.slot_ns / 8e9 + 1e-6))
 
     def new_states(self, state: np.dtype[np.void]) -> Records:
         """A record of zeros for each agent, to be read as `states[node.agent]`."""
@@ -85,3 +93,7 @@ class MacSettings(Settings):
     @abstractmethod
     def build(self, context: MacContext) -> Layer:
         """With the state of a new replication."""
+
+    def longest_frame_bytes(self, context: MacContext) -> float:
+        """On the air. A controller's longer message is sent in several frames."""
+        return context.slot_bytes if self.is_scheduled else math.inf

@@ -13,6 +13,7 @@ A protocol has only the methods that it needs. A packet that it neither forwards
 """
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 from netsim.core.arrays import Ints
@@ -61,6 +62,7 @@ class RoutingContext(NamedTuple):
     all_agents: int  # how many there are
     longest_ns: int  # the longest airtime of the flows' frames
     key: int  # for draws that `node.uniform` does not suit
+    parameters: Mapping[str, Any]  # the scenario's, for a user's protocol
 
 
 class RoutingModel(Settings):

@@ -155,6 +155,9 @@ class CsmaSettings(MacSettings):
         )
         return Layer(rules, timers=2, sensing_ns=ASSESSMENT * int(states["symbol_ns"].max()))
 
+    def longest_frame_bytes(self, context: MacContext) -> float:
+        return MOST_BYTES if self.symbol_s is None else super().longest_frame_bytes(context)
+
     def _symbol_ns(self, bitrate_bps: float, frame_bytes: int) -> int:
         if self.symbol_s is not None:
             return to_ns(self.symbol_s)

@@ -147,3 +147,19 @@ def new_packet_counters(
         samples_taken=np.zeros(1, np.int64),
         log=log,
     )
+
+
+def with_flow(counters: PacketCounters, flows: int, sources: Records) -> PacketCounters:
+    """A copy for `flows` flows, whose packets may have any size. `sources` starts with those that there were."""
+    known, octaves = len(counters.sources), counters.first_octave
+    sources = sources.copy()
+    if counters.sources["packets"].any() or counters.totals.any():
+        sources[:known] = counters.sources
+    more_flows = flows - len(counters.flow_delays)
+    return counters._replace(
+        sources=sources,
+        outcomes=np.pad(counters.outcomes, ((0, len(sources) - known), (0, 0))),
+        first_octave=0,
+        flow_delays=np.pad(counters.flow_delays, ((0, more_flows), (octaves * FINE_BINS, 0))),
+        agent_delays=np.pad(counters.agent_delays, ((0, 0), (octaves * COARSE_BINS, 0))),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from netsim.core.arrays import Int32s, Ints, Records
 from netsim.core.environment import NEVER_NS, Environment
 from netsim.core.event_queue import make_event_queue
 from netsim.core.events import EventKind, EventLog
-from netsim.core.jit import WHOLE, callee, native_address, reference_in
+from netsim.core.jit import WHOLE, native_address, reference_in
 from netsim.layers import mac
 from netsim.layers.layer import Layer
 from netsim.layers.port import make_port
@@ -18,13 +18,14 @@ from netsim.layers.records import FRAME_KINDS, OUTCOMES
 from netsim.metrics.packet_counters import OUTCOME_ROW, PacketCounters
 from netsim.network import state
 from netsim.network.driver import NetworkDriver
+from netsim.network.layer_calls import layer_callee
 from netsim.network.state import Network
 from netsim.spectrum.carrier_sense import senses_busy
 from netsim.spectrum.collisions import judge_by_collisions
 from netsim.spectrum.medium import Medium
 from netsim.spectrum.sinr import judge_by_sinr
 
-_LAYER_PARAMETERS = [WHOLE] * 7
+_LEAST_CONTROL_QUEUE = 16
 
 
 class NetworkKinds(NamedTuple):
@@ -56,7 +57,9 @@ class Placed(NamedTuple):
 
 @dataclass
 class NetworkParts:
-    applications: Sequence[Placed]  # by flow, at its sources
+    applications: Sequence[
+        Placed
+    ]  # by flow, at its sources; one without rules keeps a place for a later flow
     macs: Sequence[Placed]
     routings: Sequence[Placed]
     medium: Medium
@@ -76,12 +79,7 @@ class RunningNetwork:
     ) -> None:
         count, placed = len(parts.groups), [*parts.applications, *parts.macs, *parts.routings]
         layers = np.zeros(len(placed), state.LAYER)
-        for record, (layer, _, key) in zip(layers, placed, strict=True):
-            record["wanted_events"], record["timers"], record["key"] = (
-                layer.rules.wanted_events,
-                layer.timers,
-                key,
-            )
+        layers["timers"], layers["key"] = [own.layer.timers for own in placed], [own.key for own in placed]
         nodes, stack, timers = _lay_out(parts, layers["timers"])
         due_ns = np.full(count + len(timers), NEVER_NS)
         due_ns[nodes["wake_timer"]], nodes["is_starting"] = 0, True
@@ -96,7 +94,7 @@ class RunningNetwork:
             stack=stack,
             nodes=nodes,
             timers=timers,
-            queue_limits=np.array([*parts.queue_limits, max(parts.queue_limits)]),
+            queue_limits=np.array([*parts.queue_limits, max(*parts.queue_limits, _LEAST_CONTROL_QUEUE)]),
             group_starts=np.searchsorted(parts.groups, np.arange(parts.groups[-1] + 2)).astype(np.int32),
             visits=state.no_visits(count),
             tracks_visits=parts.floods,
@@ -110,17 +108,23 @@ class RunningNetwork:
             reception_log=log.buffer(kinds.reception, count),
         )
         self.driver = NetworkDriver(env, log, net, runs_ahead)
-        port, medium = reference_in(self.driver.box, "port"), reference_in(self.driver.box, "medium")
+        medium = reference_in(self.driver.box, "medium")
         judge = judge_by_sinr if parts.medium.by_power else judge_by_collisions
         net.routines[state.JUDGE] = native_address(judge, medium, WHOLE, WHOLE, WHOLE)
         if parts.senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
             net.routines[state.CARRIER_SENSE] = native_address(senses_busy, medium, *[WHOLE] * 4)
         # The engine has only their addresses, so the layers' memory is kept alive here.
-        self._callees = [
-            callee(own.layer.rules.dispatch, own.layer.rules, port, *_LAYER_PARAMETERS) for own in placed
-        ]
-        for record, own in zip(layers, self._callees, strict=True):
-            record["address"], record["model"] = own.address, own.model.ctypes.data
+        self._callees: dict[int, Any] = {}
+        for number, own in enumerate(placed):
+            if own.layer.rules is not None:
+                self.install(number, own.layer)
+
+    def install(self, number: int, layer: Layer) -> None:
+        """Put rules in the place of a layer, which keeps its timers. A flow's number is that of its application."""
+        own = self._callees[number] = layer_callee(layer, self.driver)
+        record = self.driver.net.layers[number]
+        record["address"], record["model"] = own.address, own.model.ctypes.data
+        record["wanted_events"] = layer.rules.wanted_events
 
 
 def _lay_out(parts: NetworkParts, timer_counts: Ints) -> tuple[Records, Records, Records]:

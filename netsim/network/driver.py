@@ -16,6 +16,7 @@ from netsim.core.events import EventLog
 from netsim.core.jit import Box, bind, boxed
 from netsim.layers.port import ABANDON, port_with_room
 from netsim.layers.records import IN_FLIGHT, NONE
+from netsim.metrics.packet_counters import PacketCounters
 from netsim.network import engine
 from netsim.network.state import FRAMES_ENDED, MAC, ROUTING, Network, visits_with_room
 from netsim.spectrum.medium import medium_with_room
@@ -27,7 +28,7 @@ _FIRST_TIMERS = 4  # before batches are timed, which costs more than the few bet
 class NetworkDriver:
     def __init__(self, env: Environment, log: EventLog, net: Network, runs_ahead: bool) -> None:
         self.env, self.log, self.net = env, log, net
-        self.on_pause: Callable[[], None] = lambda: None
+        self.on_pause: list[Callable[[], None]] = []
         self._runs_ahead, self._batches = runs_ahead, Batches()
         self._entries: dict[Any, Callable[..., Any]] = {}
         self._alarms = [2 * NEVER_NS]  # those that are set, the earliest last
@@ -41,6 +42,17 @@ class NetworkDriver:
         if entry not in self._entries:
             self._entries[entry] = bind(entry, self.box, *arguments)
         return self._entries[entry](*arguments)
+
+    def make_requests(self, entry: Callable[..., int], *arguments: Any) -> int:
+        """Call a kernel that makes requests while there is room, carry them out, and return what it returned."""
+        while not (made := self.call(entry, *arguments)):
+            self._replace(self._with_room())
+        self._run_out(self.env.now_ns)
+        self.wake_at_next()
+        return int(made)
+
+    def replace_counters(self, counters: PacketCounters) -> None:
+        self._replace(self.net._replace(counters=counters))
 
     def wake_at_next(self) -> None:
         """After anything outside has set a timer."""
@@ -97,7 +109,7 @@ class NetworkDriver:
 
     def stop(self, now_ns: int) -> None:
         """Time is up. Frames that end now have ended, and nothing starts."""
-        self.net.is_over[0], self.on_pause = True, lambda: None
+        self.net.is_over[0], self.on_pause = True, []
         self._run_out(now_ns)
 
     def abandon_packets(self, now_ns: int) -> None:
@@ -138,7 +150,8 @@ class NetworkDriver:
             alarm = self._run_on(before_ns, ends_until_ns, runs_ahead, alarm)
         if self._is_paused[0]:
             self._is_paused[0] = False
-            self.on_pause()
+            for listener in self.on_pause:
+                listener()
         return alarm
 
     def _run_on(self, before_ns: int, ends_until_ns: int, runs_ahead: bool, alarm: int) -> int:

@@ -96,7 +96,7 @@ def order_frame(
     drawn_mw: float,
     now_ns: int,
 ) -> int:
-    """Send a new packet, or the first in the queue, which keeps its size if that is given as 0. Returns the next alarm."""
+    """Send a new packet, or the first in the queue, whose size 0 leaves as it is. Returns the next alarm."""
     net, order = box.value, own.value.orders[agent]
     order["destination"], order["channel"], order["size_bytes"] = destination, channel, size_bytes
     order["tx_power_mw"], order["drawn_mw"] = tx_power_mw, drawn_mw

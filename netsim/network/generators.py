@@ -29,7 +29,7 @@ class Generators:
         self._radios: dict[int, PacketRadio] = {}
         self._inboxes: list[deque[Delivery]] = [deque(maxlen=0)] * count
         self._joins, self._earlier_overflows = [0] * count, 0
-        driver.on_pause = self._pass_reports
+        driver.on_pause.append(self._pass_reports)
         for agent in filter(driver.net.port.on.__getitem__, protocols):
             self._start(agent)
 
@@ -65,6 +65,8 @@ class Generators:
     def _pass_reports(self) -> None:
         mac, radios, waiting = self._mac, self._radios, self._shared.waiting
         sender, time_ns, arrivals, notices = mac.heading.tolist()
+        if not (arrivals or notices):
+            return
         mac.heading.fill(0)
         self._env.skip_to(time_ns)
         if arrivals:

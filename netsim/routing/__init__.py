@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
 from netsim.routing.flood import FloodSettings
 
 RoutingSettings = Annotated[
-    DirectSettings | FloodSettings,
+    DirectSettings | FloodSettings | PythonRouting,
     Field(discriminator="protocol"),
     BeforeValidator(lambda table: {"protocol": "direct"} | table if isinstance(table, dict) else table),
 ]

@@ -10,10 +10,11 @@ from netsim.mac import AccessSettings
 from netsim.mobility import MotionSettings
 from netsim.phy.radio import RadioSettings
 from netsim.routing import RoutingSettings
+from netsim.scenario.controller import ControllerSettings
 from netsim.world.settings import AgentSettings
 
 BASE, ONE_GROUP = "base", "agents"
-OWN_TABLES = ("motion", "radio", "access", "routing")
+OWN_TABLES = ("motion", "radio", "access", "routing", "controller")
 
 
 def _check_name(name: str) -> str:
@@ -35,6 +36,7 @@ class GroupSettings(AgentSettings):
     radio: RadioSettings | None = setting(None, "Likewise for `[radio]`.")
     access: AccessSettings | None = setting(None, "Likewise for `[access]`.")
     routing: RoutingSettings | None = setting(None, "Likewise for `[routing]`.")
+    controller: ControllerSettings | None = setting(None, "Likewise for `[controller]`.")
 
     @model_serializer(mode="wrap")
     def _only_its_own_keys(self, dump: SerializerFunctionWrapHandler) -> Any:

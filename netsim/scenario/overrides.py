@@ -10,6 +10,7 @@ import numpy as np
 from netsim.core.errors import InputError, suggest
 from netsim.core.files import InputFile
 from netsim.core.settings import Settings
+from netsim.scenario.controller import spelled_out
 from netsim.scenario.groups import OWN_TABLES
 from netsim.scenario.schema import Scenario
 
@@ -39,7 +40,12 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
         _check_named_table(tables, str(key))
         if name.isdecimal() and _set_item(tables, path, int(name), plain(overrides[key])):
             continue
+        if path[:1] == ["parameters"]:
+            _set_parameter(tables, [*path, name], plain(overrides[key]))
+            continue
         for depth, step in enumerate(path):
+            if step == "controller":
+                table[step] = spelled_out(table.get(step))
             if table.get(step) is None or (name in TAGS and not isinstance(table[step], dict)):
                 table[step] = {}
             table = table[step]
@@ -52,6 +58,23 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
             table.pop(name, None)
         else:  # a misspelt key stays even so, for validation to name
             table[name] = value
+
+
+def _set_parameter(tables: dict[str, Any], path: list[str], value: Any) -> None:
+    """Their names are the user's, so none has a meaning of its own, as `model` has elsewhere."""
+    *parents, name = path
+    for depth, step in enumerate(parents):
+        if tables.get(step) is None:
+            tables[step] = {}
+        tables = tables[step]
+        if not isinstance(tables, dict):
+            raise InputError(
+                f"{'.'.join(path)}: {'.'.join(path[: depth + 1])} is not a table; replace it whole"
+            )
+    if value is None:
+        tables.pop(name, None)
+    else:
+        tables[name] = value
 
 
 def _check_named_table(tables: dict[str, Any], key: str) -> None:
@@ -69,7 +92,8 @@ def lay_groups_over(tables: dict[str, Any]) -> dict[tuple[str, str], set[str]]:
     own_keys, groups = {}, tables.get("groups")
     for name, group in groups.items() if isinstance(groups, dict) else ():
         for key in OWN_TABLES if isinstance(group, dict) else ():
-            if isinstance(own := group.get(key), dict):
+            own = spelled_out(group.get(key)) if key == "controller" else group.get(key)
+            if isinstance(own, dict):
                 merged = {key: plain(tables.get(key))}
                 apply_overrides(merged, {f"{key}.{inner}": value for inner, value in own.items()})
                 own_keys[name, key], group[key] = set(own), merged[key] or {}

@@ -4,7 +4,7 @@ import html
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import PrivateAttr, model_validator
+from pydantic import JsonValue, PrivateAttr, model_validator
 
 from netsim.apps.flow import USUAL_FRAME_BYTES, FlowModel, FlowSettings
 from netsim.channel.settings import ChannelSettings
@@ -24,6 +24,7 @@ from netsim.phy.oqpsk import Oqpsk
 from netsim.phy.radio import RadioSettings
 from netsim.routing import RoutingSettings
 from netsim.scenario.changes import Change
+from netsim.scenario.controller import ControllerSettings
 from netsim.scenario.groups import ONE_GROUP, OWN_TABLES, GroupSettings, Name
 from netsim.spectrum.settings import SpectrumSettings
 from netsim.world.settings import AgentSettings, WorldSettings
@@ -51,6 +52,10 @@ class Scenario(Settings):
     routing: RoutingSettings | None = None
     traffic: FlowSettings | None = None
     flows: dict[Name, FlowSettings] | None = None
+    controller: ControllerSettings | None = None
+    parameters: dict[str, JsonValue] | None = setting(
+        None, "Any values, for your own code: `robot.parameters`. A sweep varies them like other keys."
+    )
     payoff: PayoffSettings | None = None
     cheats: CheatSettings | None = None
     enforcement: EnforcementSettings | None = None

@@ -25,7 +25,7 @@ _PRECEDENCE = (None, "moot", "idle", "stray")
 
 
 class KeyUse:
-    """The claims for one group, and perhaps one flow. A table's holds for every key below it that has none of its own."""
+    """The claims for one group, and perhaps one flow. A table's holds for each key below it that has none."""
 
     def __init__(
         self, scenario: Scenario, stray_because: str, group: str | None = None, flow: str | None = None
@@ -170,7 +170,7 @@ def _keys_in(table: Settings, given_only: bool, prefix: str = "") -> Iterator[st
     for name, value in table:
         if value is None or (given_only and value == fields[name].default):
             continue
-        if isinstance(value, dict):
+        if isinstance(value, dict) and name in NAMED_TABLES:
             for key, inner in value.items():
                 yield from _keys_in(inner, given_only, f"{prefix}{name}.{key}.")
         elif isinstance(value, Settings):

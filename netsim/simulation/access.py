@@ -8,7 +8,7 @@ from netsim.core.arrays import Bools
 from netsim.core.errors import required
 from netsim.layers.mac import MacSettings
 from netsim.mac import AccessSettings
-from netsim.mac.custom import PythonAccess, UserProtocol
+from netsim.mac.custom import PythonAccess, UserProtocol, UsersMac, is_mac_class
 from netsim.mac.slotted.base import SignalKeys
 from netsim.scenario.groups import BASE
 from netsim.simulation.component import Setting
@@ -18,7 +18,7 @@ from netsim.simulation.roster import Roster
 class Access(NamedTuple):
     """Groups with equal [access] tables run one protocol together, as they share one schedule under TDMA."""
 
-    settings: AccessSettings
+    settings: AccessSettings | UsersMac
     members: Bools  # by agent
     groups: list[str]
     generator: UserProtocol | None
@@ -30,8 +30,9 @@ def list_accesses(setting: Setting, roster: Roster) -> list[Access]:
     """The group `base` may have none."""
     cheats, spectrum, accesses = setting.scenario.cheats, setting.scenario.spectrum, list[Access]()
     passed = None if cheats and cheats.strategy == "python" and not cheats.source else setting.code.protocol
+    tables: list[object] = []
     for group in roster.groups:
-        settings = group.settings.access
+        settings: AccessSettings | UsersMac | None = group.settings.access
         if passed and not isinstance(
             settings, PythonAccess
         ):  # it takes the protocol's place, and keeps its signal
@@ -41,8 +42,9 @@ def list_accesses(setting: Setting, roster: Roster) -> list[Access]:
             continue
         with roster.in_group(group.name):
             settings = required(settings, "access", "add an [access] table with a protocol")
-            access = next((own for own in accesses if own.settings == settings), None)
+            access = accesses[tables.index(settings)] if settings in tables else None
             if access is None:
+                tables.append(settings)
                 generator, is_slotted = None, not isinstance(settings, MacSettings)
                 if isinstance(settings, PythonAccess):
                     generator = (
@@ -52,6 +54,8 @@ def list_accesses(setting: Setting, roster: Roster) -> list[Access]:
                     is_slotted = (
                         bool(spectrum and spectrum.slot_s) if settings.slotted is None else settings.slotted
                     )
+                    if is_mac_class(generator):
+                        settings, generator, is_slotted = UsersMac(rules=generator), None, False
                 members = np.zeros(roster.count, np.bool_)
                 accesses.append(
                     access := Access(settings, members, [], generator, is_slotted, passed is not None)

@@ -10,10 +10,11 @@ import numpy as np
 
 from netsim.core.arrays import Bools, Floats, Ints
 from netsim.core.environment import Environment, Process, to_ns
-from netsim.core.errors import InputError, required
+from netsim.core.errors import InputError, required, suggest
 from netsim.core.events import Columns, EventLog
 from netsim.core.withholding import Figures
 from netsim.scenario import Scenario
+from netsim.scenario.groups import BASE
 from netsim.simulation.channels import floor_plan_of
 from netsim.simulation.roster import AgentTable
 
@@ -27,6 +28,10 @@ class UserCode:
     game: Any = None
     protocol: Callable[..., Process] | None = None
     processes: Sequence[Callable[[Any], Process]] = ()  # each takes the simulation
+    controller: Callable[..., Process] | Mapping[str, Callable[..., Process]] | None = (
+        None  # perhaps by group
+    )
+    routing: Any = None  # a class
 
     def __post_init__(self) -> None:
         # An iterator would serve only the first run of a sweep.
@@ -50,11 +55,30 @@ class Setting:
         self.duration_s = required(scenario.duration_s, "duration_s", "say how many seconds to simulate")
         self.end_ns, self.warmup_ns = to_ns(self.duration_s), to_ns(scenario.warmup_s)
         self.floor_plan = floor_plan_of(scenario)
+        self.controllers = _list_controllers(scenario, code.controller)
 
     @cached_property
     def series_times_ns(self) -> Ints:
         """The instants of the `series` table: the same for every replication."""
         return np.unique([self.end_ns * step // SERIES_STEPS for step in range(SERIES_STEPS + 1)])
+
+
+def _list_controllers(scenario: Scenario, passed: Any) -> dict[str, Callable[..., Process]]:
+    """By group. One that is passed for all leaves out the group `base`, as the top-level table does."""
+    groups, controllers = scenario.all_groups, {}
+    if passed is not None and not isinstance(passed, Mapping):
+        passed = {name: passed for name in groups if name != BASE or len(groups) == 1}
+    for name in (passed or {}).keys() - groups.keys():
+        raise InputError(f"controller=: there is no group {name!r}; {suggest(str(name), groups)}")
+    for name, group in groups.items():
+        is_own = name != BASE or (scenario.groups or {})[name].controller is not None
+        if name in (passed or ()):
+            controllers[name] = passed[name]
+        elif group.controller and group.controller.source and is_own:
+            controllers[name] = group.controller.source.load()
+    if not all(map(callable, controllers.values())):
+        raise InputError("controller: give a generator function, which takes a robot and yields SimPy events")
+    return controllers
 
 
 @dataclass

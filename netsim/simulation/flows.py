@@ -1,22 +1,30 @@
 """A scenario's flows and routing, settled for its agents."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from netsim.apps.flow import FlowModel, SaturatedFlow
+from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.errors import InputError
 from netsim.layers.records import ALL_NODES
-from netsim.layers.routing import RoutingModel
+from netsim.layers.routing import RoutingContext, RoutingModel
+from netsim.network.building import Placed
+from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
 from netsim.routing.flood import FloodSettings
 from netsim.scenario import Scenario
+from netsim.simulation.component import Stage
 from netsim.simulation.roster import Roster
 from netsim.spectrum.frames import EVERYONE
 
+if TYPE_CHECKING:
+    from netsim.simulation.network_plan import NetworkPlan
+
 OWN_FLOW = "protocol"  # of the frames that users' generators make themselves
+MESSAGE_FLOW = "messages"  # of controllers, and of `Simulation.send`
 
 
 class Flow(NamedTuple):
@@ -31,8 +39,10 @@ class Routing(NamedTuple):
     agents: Ints
 
 
-def list_routings(scenario: Scenario, roster: Roster) -> list[Routing]:
-    """Groups with equal [routing] tables run one protocol together."""
+def list_routings(scenario: Scenario, roster: Roster, passed: Any) -> list[Routing]:
+    """Groups with equal [routing] tables run one protocol together. `passed` is the class of `routing=`."""
+    if passed is not None:
+        return [Routing(PythonRouting.of(passed), np.arange(roster.count))]
     usual: RoutingModel = DirectSettings(protocol="direct")
     given = [group.settings.routing for group in roster.groups]
     for name, flow in scenario.all_flows.items():
@@ -49,11 +59,28 @@ def list_routings(scenario: Scenario, roster: Roster) -> list[Routing]:
     return [Routing(own, np.flatnonzero(numbers == number)) for number, own in enumerate(distinct)]
 
 
+def build_routings(plan: "NetworkPlan", stage: Stage, channel: Propagation) -> list[Placed]:
+    """For one replication."""
+    context = RoutingContext(
+        np.zeros(0, np.int64),
+        plan.roster.count,
+        plan.context.longest_ns,
+        stage.stream("jitter"),
+        plan.context.parameters,
+    )
+    return [
+        Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stage.stream("routing"))
+        for own in plan.routings
+    ]
+
+
 def list_flows(
     scenario: Scenario, roster: Roster, routings: Sequence[Routing], has_generator: Bools
 ) -> list[Flow]:
     """Without any in the scenario, every node of a built-in protocol always has a broadcast to send."""
     given = scenario.all_flows
+    if MESSAGE_FLOW in given:
+        raise InputError(f"flows.{MESSAGE_FLOW}: controllers' messages have this name; choose another")
     if not given and not has_generator.all():
         senders = np.flatnonzero(~has_generator).tolist() if has_generator.any() else None
         given = {"traffic": SaturatedFlow(model="saturated", senders=senders)}
@@ -89,6 +116,14 @@ def list_flows(
         flow.states["number"][flow.agents] = first + np.arange(len(flow.agents))
         first += len(flow.agents)
     return flows
+
+
+def message_flow(name: str, roster: Roster, first_source: int) -> Flow:
+    """Any agent may send, though none does by itself."""
+    idle = SaturatedFlow(model="saturated", senders=[])
+    states = idle.sources(roster.ranges, roster.count)
+    states["number"] = first_source + np.arange(roster.count)
+    return Flow(name, idle, states, np.arange(roster.count))
 
 
 def _key(scenario: Scenario, flow: str) -> str:

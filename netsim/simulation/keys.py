@@ -34,7 +34,7 @@ def use_in_run(plan: Plan) -> ScenarioUse:
             )
     claims = [KeyUse(scenario, f"a {plan.kind} run has no use for it", *scope) for scope in scopes]
     for use in claims:
-        use.uses("seed", "replication", "duration_s", "warmup_s", "log", "agents.count")
+        use.uses("seed", "replication", "duration_s", "warmup_s", "log", "agents.count", "parameters")
         use_changes(use)
         if plan.team:
             use_team(use, plan.team.parts, plan.code.game is not None)

@@ -13,10 +13,9 @@ from netsim.core.withholding import Figures
 from netsim.layers.layer import Layer
 from netsim.layers.mac import MacSettings
 from netsim.layers.records import NEAREST
-from netsim.layers.routing import RoutingContext
 from netsim.metrics.airtime import RadioUse, rates_over_time
 from netsim.metrics.backlog import Backlog, measure_backlog
-from netsim.metrics.packet_counters import new_packet_counters
+from netsim.metrics.packet_counters import new_packet_counters, with_flow
 from netsim.mobility.positions import all_positions_m
 from netsim.network.building import NetworkParts, Placed, RunningNetwork
 from netsim.network.generator_mac import new_generator_mac
@@ -24,7 +23,7 @@ from netsim.network.generators import Generators
 from netsim.network.slot_frames import new_slot_mac
 from netsim.simulation.channels import propagation_of
 from netsim.simulation.component import Component, Stage
-from netsim.simulation.flows import OWN_FLOW
+from netsim.simulation.flows import OWN_FLOW, build_routings
 from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
 from netsim.simulation.network_results import NetworkResults
 from netsim.spectrum.frames import EVERYONE
@@ -53,7 +52,7 @@ class NetworkComponent(Component):
         parts = NetworkParts(
             applications=self._applications(team),
             macs=macs,
-            routings=self._routings(),
+            routings=build_routings(plan, stage, self._channel),
             medium=make_medium(
                 neighbors,
                 stage.agents.on[:count],
@@ -66,7 +65,7 @@ class NetworkComponent(Component):
             transmitters=plan.transmitters,
             modes=plan.modes,
             groups=roster.group_of,
-            queue_limits=[flow.settings.queue_packets for flow in plan.flows],
+            queue_limits=[*(flow.settings.queue_packets for flow in plan.flows), 0],
             floods=any(routing.settings.floods for routing in plan.routings),
             senses_outside=any(not isinstance(access.settings, MacSettings) for access in plan.accesses),
             counters=new_packet_counters(
@@ -84,6 +83,21 @@ class NetworkComponent(Component):
         self._running = RunningNetwork(parts, stage.env, stage.log, plan.kinds, runs_ahead)
         self.driver = self._running.driver
         self._generators = self._start_generators() if plan.needs_simpy else None
+
+    def open_message_flow(self, application: Layer, queue_packets: int) -> NetworkPlan:
+        """Add the flow of messages, which is the last of the plan that this returns."""
+        self._plan = plan = self._plan.with_messages(self._plan.has_default_flow and not self._has_started())
+        flow = len(plan.flows) - 1
+        self.driver.replace_counters(with_flow(self.driver.net.counters, len(plan.flows), plan.sources))
+        self.driver.net.queue_limits[flow] = queue_packets
+        self._running.install(flow, application)
+        self._states, self._has_changed = [*self._states[:flow], plan.flows[flow].states.copy()], True
+        if self.driver.net.medium.neighbors.reach is not UNBOUNDED:  # it was measured for fewer frames
+            self.driver.replace_neighbors(self._neighbor_cache())
+        return plan
+
+    def _has_started(self) -> bool:
+        return bool(self.driver.net.port.queues["packets_made"].any())
 
     def figures(self) -> Figures:
         figures = self._results().figures()
@@ -181,7 +195,7 @@ class NetworkComponent(Component):
             source = Source(number, flow.settings.law, key, states)
             agents = flow.agents[:0] if flow.name == OWN_FLOW else flow.agents
             placed.append(Placed(Layer(Beacons(source, team) if team else source, timers=1), agents, key))
-        return placed
+        return [*placed, Placed(Layer(None), np.zeros(0, np.int64), 0)]  # the last is for messages
 
     def _macs(self) -> list[Placed]:
         plan, key, count = self._plan, self._stage.stream("access"), self._plan.roster.count
@@ -208,16 +222,6 @@ class NetworkComponent(Component):
                 Placed(Layer(self._generator_mac, timers=1), np.flatnonzero(plan.has_generator), key)
             )
         return placed
-
-    def _routings(self) -> list[Placed]:
-        plan, stream = self._plan, self._stage.stream
-        context = RoutingContext(
-            np.zeros(0, np.int64), plan.roster.count, plan.context.longest_ns, stream("jitter")
-        )
-        return [
-            Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stream("routing"))
-            for own in plan.routings
-        ]
 
     def _start_generators(self) -> Generators:
         plan, roster = self._plan, self._plan.roster

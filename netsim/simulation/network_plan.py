@@ -1,5 +1,6 @@
 """What the replications of a packet network share."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +18,7 @@ from netsim.phy.base import airtime_ns
 from netsim.routing.direct import DirectSettings
 from netsim.simulation.access import Access
 from netsim.simulation.component import Setting
-from netsim.simulation.flows import OWN_FLOW, list_flows, list_routings
+from netsim.simulation.flows import MESSAGE_FLOW, OWN_FLOW, list_flows, list_routings, message_flow
 from netsim.simulation.roster import Roster
 from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.settings import SpectrumSettings
@@ -30,7 +31,7 @@ class NetworkPlan:
     def __init__(
         self, setting: Setting, roster: Roster, accesses: Sequence[Access], is_steered: bool
     ) -> None:
-        """`is_steered` says that a game moves the agents."""
+        """`is_steered` says that a game or a controller moves the agents."""
         self.setting, self.roster, self.accesses, self.is_steered = setting, roster, accesses, is_steered
         scenario, count = setting.scenario, roster.count
         self.spectrum = scenario.spectrum or SpectrumSettings()
@@ -40,9 +41,14 @@ class NetworkPlan:
         for access in accesses:
             self.has_generator |= access.members & bool(access.generator and not access.is_slotted)
         self.needs_simpy = "a protocol of your own" if self.has_generator.any() else None
-        self.routings = list_routings(scenario, roster)
+        self.routings = list_routings(scenario, roster, setting.code.routing)
         self.flows = list_flows(scenario, roster, self.routings, self.has_generator)
-        self.kinds = network_kinds([flow.name for flow in self.flows])
+        # Without any traffic of the scenario's, messages take the place of the default flow.
+        self.has_default_flow = not (scenario.all_flows or self.has_generator.any() or scenario.learning)
+        names = [flow.name for flow in self.flows]
+        if self.has_default_flow and setting.controllers:
+            names = []
+        self.kinds = network_kinds([*names, MESSAGE_FLOW])
         self.event_kinds = list(self.kinds)
         self._choose_modes()
 
@@ -63,6 +69,7 @@ class NetworkPlan:
             int(max(sizes)),
             longest_ns,
             slot_ns,
+            scenario.parameters or {},
         )
         for access in accesses:  # so that a bad setting is refused before any run
             if isinstance(access.settings, MacSettings):
@@ -70,6 +77,17 @@ class NetworkPlan:
             elif access.is_slotted:
                 check_frame_fits_slot(self.context)
         self._list_sources()
+
+    def with_messages(self, replaces_default: bool) -> "NetworkPlan":
+        """A copy whose last flow is that of controllers' messages."""
+        plan, kept = copy.copy(self), [] if replaces_default else self.flows
+        name = self.kinds.packet.categories["flow"][len(kept)]
+        plan.flows = [
+            *kept,
+            message_flow(name, self.roster, first_source=sum(len(own.agents) for own in kept)),
+        ]
+        plan._list_sources()
+        return plan
 
     def _check(self) -> None:
         scenario = self.setting.scenario
@@ -85,8 +103,8 @@ class NetworkPlan:
         for key in ("cheats", "enforcement"):
             if getattr(scenario, key) and not any(access.is_slotted for access in self.accesses):
                 raise InputError(
-                    f"{key}: payoffs and quotas are counted in slots, and this protocol has none; choose a slotted one, "
-                    'or for nodes that ignore carrier sense, add a group with access.protocol = "aloha"'
+                    f"{key}: payoffs and quotas are counted in slots, and this protocol has none; choose a slotted "
+                    'one, or for nodes that ignore carrier sense, add a group with access.protocol = "aloha"'
                 )
         if not np.any([access.members for access in self.accesses], axis=0).all():
             raise InputError("groups.base.access: missing; with frames, a base needs a protocol too")

@@ -126,7 +126,7 @@ def test_a_file_of_format_version_1_opens():
         ({"wall_loss_db": 3}, str, "channel.wall_loss_db: .*already includes the walls"),
         ({"path_loss": {"model": "free_space"}}, str, "channel.path_loss: .*already gives it"),
         ({}, lambda text: text[:-50], "channel.fitted: .*not a whole JSON"),
-        ({}, lambda text: text.replace('"format_version":2', '"format_version":3'), "upgrade netsim"),
+        ({}, lambda text: text.replace('"format_version":1', '"format_version":3'), "upgrade netsim"),
         ({}, lambda text: text.replace('"y_m":[', '"y_m":[1,'), "damaged at radios.0"),
         ({}, lambda text: "[]", "not a fitted channel"),
     ],
@@ -168,10 +168,10 @@ def test_the_map_of_a_fit_without_heights_is_the_same_at_any_height(fitted):
 
 def test_fit_then_look_on_the_command_line(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    TABLE[:30].rename(columns={"power": "$^$"}).to_csv("log.csv")
+    TABLE[:30].round(3).rename(columns={"power": "$^$"}).to_csv("log.csv")
     fit = ["fit", "log.csv", "--transmitter", "0,0", "--power", "$^$", "--out", "channel.json"]
     assert command(*fit, "--tx-power-dbm", "-4", "--json") == 0
-    assert json.loads(capsys.readouterr().out) == netsim.fit_channel(TABLE[:30], (0, 0)).summary
+    assert json.loads(capsys.readouterr().out) == netsim.fit_channel(TABLE[:30].round(3), (0, 0)).summary
     assert command(*fit, "--tx-power-dbm", "0") == 2
     assert "--overwrite" in capsys.readouterr().err
 

@@ -52,7 +52,9 @@ def test_impossible_readings_are_left_out_counted_and_named(name, values):
 @pytest.mark.parametrize("rows", [[11], range(0, 60, 6)])
 def test_any_stray_value_is_left_out(value, rows):
     with pytest.warns(netsim.ModelWarning, match="as impossible"):
-        fit = netsim.fit_channel(CLEAN.assign(rssi=CLEAN["rssi"].mask(CLEAN.index.isin(rows), value)), **AT)
+        fit = netsim.fit_channel(
+            CLEAN.assign(rssi=np.where(CLEAN.index.isin(rows), value, CLEAN["rssi"])), **AT
+        )
     assert_same_fit(fit, CLEAN.drop(rows), **AT)
 
 

@@ -350,21 +350,6 @@ def test_airtime_ends_where_a_run_is_stopped():
 
 
 @pytest.mark.parametrize(
-    ("name", "overrides"),
-    [
-        ("broadcast", {"duration_s": 3600}),
-        ("broadcast", {"traffic": None}),
-        ("broadcast", {"traffic.destination": "flood"}),
-        ("anti_coordination", {"access.protocol": "aloha"}),
-        ("anti_coordination", {"access.protocol": "slotted_aloha", "duration_s": 1e4}),
-    ],
-)
-def test_a_log_that_cannot_fit_is_refused_at_the_start(name, overrides):
-    with pytest.raises(netsim.InputError, match="in memory"):
-        netsim.start(netsim.load_scenario(name, overrides))
-
-
-@pytest.mark.parametrize(
     ("slot_s", "call", "message"),
     [
         (None, lambda radio, _: radio.transmit(0), "set spectrum.slot_s"),

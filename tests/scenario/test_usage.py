@@ -9,6 +9,7 @@ import netsim
 from netsim.scenario.overrides import tables_in
 from netsim.simulation.api import make_plan
 from netsim.simulation.component import UserCode
+from netsim.simulation.keys import use_in_run
 from tests.support import command
 
 pytestmark = pytest.mark.filterwarnings("ignore::netsim.WithheldWarning", "ignore::netsim.ModelWarning")
@@ -117,7 +118,7 @@ def test_a_key_changes_the_result_or_is_reported(name):
             results[mark] = None
             with contextlib.suppress(netsim.InputError):
                 results[mark] = result_of(netsim.load_scenario(base, bare))
-        acts = make_plan(scenario, UserCode(), "auto").key_use().acts(key)
+        acts = use_in_run(make_plan(scenario, UserCode(), "auto")).acts(key)
         if acts != (result != results[mark]):
             wrong.append((key, "is said to act" if acts else "is reported, but acts"))
     assert not wrong
@@ -179,7 +180,7 @@ def test_a_key_that_another_model_would_use_is_named(name, overrides, message):
 def test_the_bundled_scenarios_use_all_their_keys(name):
     scenario = netsim.load_scenario(name)
     for source in (scenario, scenario.to_dict()):
-        assert make_plan(netsim.load_scenario(source), UserCode(), "auto").key_use().idle_keys() == {}
+        assert use_in_run(make_plan(netsim.load_scenario(source), UserCode(), "auto")).idle_keys() == {}
 
 
 def test_a_sweep_over_link_models_names_the_idle_keys_once():

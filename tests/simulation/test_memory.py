@@ -1,9 +1,11 @@
 import gc
+import tracemalloc
 import weakref
 
 import pytest
 
 import netsim
+from netsim.results import stores
 
 FEW = {"agents.count": 20, "world.size_m": [80, 80], "duration_s": 1}
 LEAVES = [{"time_s": 0.5, "action": "leave", "agents": [1]}]
@@ -48,53 +50,16 @@ def test_a_dropped_run_is_freed_without_the_cycle_collector(name, overrides, cod
         gc.enable()
 
 
-@pytest.mark.parametrize(
-    ("name", "overrides"),
-    [
-        ("broadcast", {"duration_s": 1600}),
-        ("broadcast", {"duration_s": 1e4, "traffic.destination": "neighbor"}),
-        ("broadcast", {"duration_s": 1e3, "traffic": {"destination": "neighbor"}, "access.protocol": "csma"}),
-        ("team_on_air", {"duration_s": 2e4}),
-    ],
-)
-def test_a_log_whose_receptions_cannot_fit_is_refused_in_its_first_events(name, overrides):
-    simulation = netsim.start(netsim.load_scenario(name, overrides))
-    with pytest.raises(netsim.InputError, match="in memory"):
-        simulation.finish()
-    assert simulation.env.now < 0.03 * overrides["duration_s"]
-
-
-def test_a_burst_at_the_start_is_not_taken_for_the_pace():
-    traffic = {"model": "periodic", "rate_hz": 1e-3, "offset_s": 0}
-    overrides = {
-        "spectrum": {"reception": "collision"},
-        "access.protocol": "tdma",
-        "traffic": traffic,
-        "duration_s": 2000,
-    }
-    counts = netsim.run(netsim.load_scenario("broadcast", overrides | {"agents.count": 500})).event_counts
-    assert counts["reception"] == 2 * 500 * 499
-
-
-SCATTERING = {
-    "agents": {"positions_m": [[2500 + node % 15, 2500 + node // 15] for node in range(200)]},
-    "world.size_m": [5000, 5000],
-    "motion": {"model": "random_waypoint"},
-    "duration_s": 10_000,
-}
-MOSTLY_FILLER = {
-    "agents.count": 20,
-    "spectrum": {"reception": "collision"},
-    "access": {"protocol": "anti_coordination"},
-    "traffic.rate_hz": 0.005,
-    "duration_s": 6000,
-    "log.events": ["reception"],
-}
-
-
-@pytest.mark.parametrize("overrides", [SCATTERING, *(MOSTLY_FILLER | {"seed": seed} for seed in range(3, 6))])
-def test_a_log_that_will_fit_is_not_refused_for_its_first_pace(overrides):
-    simulation = netsim.start(netsim.load_scenario("broadcast", overrides))
-    simulation.advance(120)
-    simulation.stop()
-    assert simulation.finish().event_counts["reception"] > 500_000
+def test_a_long_log_spills_to_disk_and_reads_back_the_same(monkeypatch, tmp_path):
+    scenario = netsim.load_scenario("broadcast", {"duration_s": 20})
+    held = netsim.run(scenario)
+    monkeypatch.setattr(stores, "MOST_BYTES_IN_MEMORY", 2**20)
+    tracemalloc.start()
+    spilled = netsim.run(scenario)
+    kept_bytes = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept_bytes < held.event_counts["outcome"] * 40 / 2
+    spilled.save(tmp_path / "saved")
+    for kind in held.event_counts:
+        assert spilled.table(kind).equals(held.table(kind))
+        assert netsim.load_run(tmp_path / "saved").table(kind).equals(held.table(kind))

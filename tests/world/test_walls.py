@@ -70,7 +70,9 @@ def test_a_small_move_in_the_willow_office_changes_little():
     a, turns = rng.uniform(0, 60, (200_000, 2)), rng.uniform(0, 2 * np.pi, (2, 200_000))
     link, move = np.stack([np.cos(turns), np.sin(turns)], axis=-1)
     ends = np.array([a, a + 10 * link, a + 10 * link + 0.07 * move])
-    a, b, moved = ends[:, is_free(channel.propagation.plan, ends).all(axis=0)]
+    a, b, moved = ends[
+        :, is_free(netsim.load_scenario({"world": world}).world.floor_plan(), ends).all(axis=0)
+    ]
     power_dbm = channel.mean_power_dbm(a, b)
     assert (power_dbm == channel.mean_power_dbm(b, a)).all()
     assert power_dbm.mean() < -60 - 6

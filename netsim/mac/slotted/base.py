@@ -34,7 +34,7 @@ class SlotRules(Protocol):
         """IDLE, TRANSMIT or MONITOR, and a channel."""
 
     def review(self, board: Board, agents: Indices, count: int, key: int) -> None:
-        """Once per slot, before any agent observes, with the agents of all protocols: for what only a central view can do."""
+        """Once per slot, before any agent observes, with the agents of all protocols: for a central view."""
 
     def observe(self, board: Board, agent: int, key: int) -> None:
         """Learn from `board.air.outcomes[agent]`. This may change one holding."""

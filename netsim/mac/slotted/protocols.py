@@ -1,4 +1,4 @@
-"""Slotted protocols as a slot calls them: by address, so that each is compiled alone and several can share the slots."""
+"""A slotted protocol's steps, called by address, so that each protocol is compiled alone."""
 
 from typing import Any, NamedTuple
 
