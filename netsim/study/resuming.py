@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
+from netsim.core.digests import digest
 from netsim.results.folder import LOGS, Draft, read_manifest
 from netsim.scenario.loading import MANIFEST
-from netsim.study.identity import Identity, check_same, digest
+from netsim.study.identity import Identity, check_same
 from netsim.study.journal import Journal
 from netsim.study.ledger import OWN_COLUMNS, Batch
 from netsim.study.saving import open_study, publish

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 import netsim
-from netsim.study.identity import digest
+from netsim.core.digests import digest
 from tests.study.support import VARY, assert_same, scripted, small, wait_until
 from tests.support import ROOT, python, write_map
 
@@ -176,7 +176,7 @@ def digest_of(code):
 
 
 def test_code_is_known_by_what_it_does_in_any_process():
-    elsewhere = python(f"from netsim.study.identity import digest\n# moved\n{CODE}\nprint(digest(utility))")
+    elsewhere = python(f"from netsim.core.digests import digest\n# moved\n{CODE}\nprint(digest(utility))")
     assert elsewhere.strip() == digest_of(CODE)
     for old, new in (
         ("= 2,", "= 3,"),

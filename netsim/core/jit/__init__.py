@@ -19,9 +19,11 @@ from netsim.core.jit.callee import (
     native_address,
     reference_in,
 )
-from netsim.core.jit.decorators import function_address, kernel, rule, scalar_rule
+from netsim.core.jit.decorators import function_address, is_compiled, kernel, rule, scalar_rule
 from netsim.core.jit.intrinsics import call_address, count_ones, lowest_one, prefetch, words_from
 from netsim.core.jit.methods import rules
+from netsim.core.jit.python_calls import CallbackError, failure, python_callee
+from netsim.core.jit.user_code import compiled, compiling, frozen
 
 __all__ = [
     "FLOAT",
@@ -29,6 +31,7 @@ __all__ = [
     "POINT",
     "WHOLE",
     "Box",
+    "CallbackError",
     "Callee",
     "Reference",
     "bind",
@@ -37,12 +40,18 @@ __all__ = [
     "call_address",
     "call_native",
     "callee",
+    "compiled",
+    "compiling",
     "count_ones",
+    "failure",
+    "frozen",
     "function_address",
+    "is_compiled",
     "kernel",
     "lowest_one",
     "native_address",
     "prefetch",
+    "python_callee",
     "reference_in",
     "rule",
     "rules",

@@ -18,6 +18,13 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 # Counting references to every array of a model at every call would cost more than the rules do.
 _INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 RULE_OPTIONS = _INLINED | {"pipeline_class": RuleCompiler}
+# For users' code: an index out of range or a division by zero raises, and gives no wrong number.
+AS_STRICT_AS_PYTHON = {"boundscheck": True, "error_model": "python"}
+
+
+def is_compiled(code: Any) -> bool:
+    """Whether a function, a class or an instance's class has the mark of `netsim.compiled`."""
+    return getattr(code, "_netsim_compiled", False) is True
 
 
 def _compile_aside(compile: Callable[..., Any], *signature: Any) -> Any:
