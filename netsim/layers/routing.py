@@ -8,6 +8,7 @@
     on_duplicate(node, packet)   in place of that, a packet that the node has had before; it is told apart only
                                  where some protocol `floods`
     on_failure(node, packet)     the MAC got no answer from the packet's next hop
+    on_stop(node)                the node was switched off, and should release the packets that it holds
 
 A protocol has only the methods that it needs. A packet that it neither forwards nor holds is dropped.
 """
@@ -22,7 +23,7 @@ from netsim.layers.layer import START, TIMER, Layer, contract
 from netsim.layers.node import Node
 from netsim.layers.port import Port
 
-SEND, RECEIVE, DUPLICATE, FAILURE = range(2, 6)
+SEND, RECEIVE, DUPLICATE, FAILURE, STOP = range(2, 7)
 
 
 def _dispatch(
@@ -49,10 +50,14 @@ def _dispatch(
         layer.on_timer(node, detail)
     elif event == START:
         layer.on_start(node)
+    elif event == STOP:
+        layer.on_stop(node)
     return 0.0
 
 
-routing = contract(_dispatch, ("on_start", "on_timer", "on_send", "on_receive", "on_duplicate", "on_failure"))
+routing = contract(
+    _dispatch, ("on_start", "on_timer", "on_send", "on_receive", "on_duplicate", "on_failure", "on_stop")
+)
 
 
 class RoutingContext(NamedTuple):
