@@ -1,33 +1,62 @@
 """What a PHY provides."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from netsim.core.arrays import Records
+from netsim.core.arrays import Floats, Records
 from netsim.core.curve import Curve, constant_curve
 from netsim.core.environment import NS_PER_S
 from netsim.core.jit import rule
 from netsim.core.numerics import from_db
 from netsim.phy.radio import RadioSettings
+from netsim.spectrum.preambles import PreambleRule, errors_per_bit
 from netsim.spectrum.reception import ALL_CHANNELS, RADIO
 
 # A way to send a frame
-MODE = np.dtype([("bitrate_bps", "f8"), ("has_bit_errors", "?")], align=True)
+MODE = np.dtype(
+    [("bitrate_bps", "f8")]
+    # Where `symbol_ns` is not 0, a frame is a preamble and then whole symbols, which also hold the extra bits.
+    + [(name, "i8") for name in ("preamble_ns", "symbol_ns", "bits_per_symbol", "extra_bits")]
+    # An error curve of its own, for radios with a preamble rule; see `errors_per_bit`
+    + [("log_errors", "f8"), ("error_slope", "f8"), ("has_bit_errors", "?")],
+    align=True,
+)
 # So that a level set exactly at a threshold in decibels still reaches it in milliwatts.
 _ROUNDING = 1 - 1e-12
 
 
 @rule
 def airtime_ns(mode: Any, size_bytes: float) -> int:
+    if mode["symbol_ns"]:
+        symbols = math.ceil((8 * size_bytes + mode["extra_bits"]) / mode["bits_per_symbol"])
+        return int(mode["preamble_ns"] + symbols * mode["symbol_ns"])
     return max(int(np.rint(8 * size_bytes / mode["bitrate_bps"] * NS_PER_S)), 1)
+
+
+def arrival_probability(mode: Any, size_bytes: float, snr_db: Floats) -> Floats:
+    """Of a lone frame in a mode with an error curve of its own, once its preamble is found."""
+    errors = np.vectorize(lambda snr: errors_per_bit(mode, snr), otypes=[float])(
+        10 ** (np.asarray(snr_db) / 10)
+    )
+    return np.asarray(np.exp(-8 * size_bytes * errors))
+
+
+def snr_db_for_loss(modes: Records, size_bytes: float, loss: float) -> Floats:
+    """By mode: where such a frame is lost with this probability."""
+    log_errors = math.log(-math.log1p(-loss) / (8 * size_bytes))
+    return np.asarray(10 * np.log10((modes["log_errors"] - log_errors) / modes["error_slope"]))
 
 
 class Phy:
     """One group's radio. This one is generic: it has one rate, and a frame arrives above a threshold."""
 
     header_bytes = 0  # that it adds to a flow's payload
+    bandwidth_hz: float | None = None
+    preamble_rule: PreambleRule | None = None
+    queue_packets = 16  # unless a flow gives its own limit
 
     def __init__(self, radio: RadioSettings, frame_bytes: int) -> None:
         """`frame_bytes` is the size of a usual frame."""
@@ -36,7 +65,13 @@ class Phy:
 
     def modes(self) -> Records:
         """The first is the one that a frame has unless its MAC chooses another."""
-        return np.array([(self.radio.bitrate_bps, False)], MODE)
+        modes = np.zeros(1, MODE)
+        modes["bitrate_bps"] = self.radio.bitrate_bps
+        return modes
+
+    def data_modes(self) -> Records:
+        """Those that two such radios choose among, from slow to fast."""
+        return self.modes()
 
     def log_bit_success(self) -> Curve:
         """Against the ratio of signal to noise and interference, for modes with bit errors."""
@@ -53,5 +88,7 @@ def radio_records(phys: Sequence[Phy]) -> Records:
         record["carrier_sense_mw"] = from_db(radio.busy_dbm) * _ROUNDING
         record["neighbor_mw"] = from_db(radio.sensitivity_dbm) * _ROUNDING
         record["detection_dbm"] = radio.noise_dbm + phy.detection_db
+        if phy.preamble_rule:  # then the judge also tells who senses a frame
+            record["detection_dbm"] = min(record["detection_dbm"], radio.busy_dbm)
     radios["tuned"], radios["sent_on"] = ALL_CHANNELS, -1
     return radios

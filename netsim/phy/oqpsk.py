@@ -8,7 +8,7 @@ import numpy as np
 from netsim.core.arrays import Floats, Records
 from netsim.core.curve import Curve, tabulate
 from netsim.core.errors import InputError
-from netsim.phy.base import MODE, Phy
+from netsim.phy.base import Phy
 from netsim.phy.radio import RadioSettings
 
 BITRATE_BPS = 250_000
@@ -24,7 +24,8 @@ class Oqpsk(Phy):
             "threshold_db": half_delivery_db(frame_bytes),
             "carrier_sense_dbm": radio.noise_dbm + CARRIER_SENSE_DB,
         }
-        super().__init__(radio.model_copy(update=defaults | radio.model_dump(exclude_none=True)), frame_bytes)
+        unset = {key: value for key, value in defaults.items() if getattr(radio, key) is None}
+        super().__init__(radio.model_copy(update=unset), frame_bytes)
         if radio.threshold_db is None:
             self.detection_db = DETECTION_DB
 
@@ -34,7 +35,9 @@ class Oqpsk(Phy):
                 f'spectrum.reception: "oqpsk" is the error curve at {BITRATE_BPS} bit/s; at another '
                 'radio.bitrate_bps, use "sinr" with a radio.threshold_db'
             )
-        return np.array([(BITRATE_BPS, True)], MODE)
+        modes = super().modes()
+        modes["has_bit_errors"] = True
+        return modes
 
     def log_bit_success(self) -> Curve:
         return _log_bit_success()

@@ -1,9 +1,13 @@
 """The [radio] table."""
 
+from typing import Any
+
 import numpy as np
+from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from netsim.core.numerics import from_db
-from netsim.core.settings import Decibels, Settings, setting
+from netsim.core.settings import Decibels, Settings, Whole, setting
+from netsim.phy.standards import Standard, defaults_of
 
 USUAL_THRESHOLD_DB = 10.0
 # What a CC2420 draws while it sends, by its data sheet, at 3 V
@@ -15,18 +19,36 @@ _AMPLIFIER_EFFICIENCY = 0.3
 class RadioSettings(Settings):
     """The radio that agents have. Antennas are isotropic, and all radios share one `frequency_hz`."""
 
+    standard: Standard | None = setting(
+        None,
+        "It gives airtimes, error curves and the defaults of the other keys. Wi-Fi has 5.18 GHz, 16 dBm, noise of "
+        '−94 dBm in 20 MHz, and draws 1,140 and 819 mW. `802.15.4` has 2.44 GHz and the reception `"oqpsk"`.',
+    )
+    bandwidth_hz: float | None = setting(
+        None, "Of Wi-Fi: 20e6 (the default), 40e6 from 802.11n on, or 80e6 in 802.11ax.", gt=0, le=1e15
+    )
+    streams: Whole | None = setting(
+        None, "Spatial streams of 802.11n and ax: 1 (the default) or 2.", ge=1, le=64
+    )
+    guard_interval_s: float | None = setting(
+        None,
+        "Of Wi-Fi: 0.8e-6 (the default), 0.4e-6 in 802.11n, or 1.6e-6 or 3.2e-6 in 802.11ax.",
+        gt=0,
+        le=1e9,
+    )
     frequency_hz: float | None = setting(None, "The carrier, for models that depend on it.", gt=0, le=1e15)
     tx_power_dbm: Decibels = setting(0.0, "Transmit power, antenna gains included.")
     noise_dbm: Decibels = setting(-95.0, "Noise power at the receiver.")
     threshold_db: Decibels | None = setting(
         None,
         "The least ratio of signal to noise and interference that is decoded. By default 10, "
-        'and under `spectrum.reception = "oqpsk"` the error curve decides alone.',
+        'and under `spectrum.reception = "oqpsk"` the error curve decides alone. '
+        "Under Wi-Fi, the least SNR at which a preamble is found: by default, that of −82 dBm in 20 MHz.",
     )
     carrier_sense_dbm: Decibels | None = setting(
         None,
         "The total power at which a channel is busy. By default `noise_dbm + threshold_db`, "
-        'and under `"oqpsk"`, `noise_dbm` + 10.',
+        'and under `"oqpsk"`, `noise_dbm` + 10. Under Wi-Fi, that of a frame whose preamble was missed: −62 in 20 MHz.',
     )
     bitrate_bps: float = setting(250_000.0, "The rate that frames are sent at.", ge=1, le=1e12)
     transmit_mw: float | None = setting(
@@ -37,6 +59,18 @@ class RadioSettings(Settings):
         le=1e12,
     )
     listen_mw: float = setting(56.4, "Drawn while on and not sending; a CC2420's by default.", ge=0, le=1e12)
+
+    def model_post_init(self, context: Any) -> None:
+        vars(self).update(self._from_standard())
+
+    @model_serializer(mode="wrap")
+    def _without_filled_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """So that they follow an override of the standard or the bandwidth."""
+        return {key: value for key, value in dump(self).items() if key not in self._from_standard()}
+
+    def _from_standard(self) -> dict[str, float]:
+        defaults = defaults_of(self.standard, self.bandwidth_hz)
+        return {key: value for key, value in defaults.items() if key not in self.model_fields_set}
 
     @property
     def least_sinr_db(self) -> float:

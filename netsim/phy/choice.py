@@ -1,0 +1,35 @@
+"""Which PHY a radio has."""
+
+from collections.abc import Iterable
+
+from netsim.core.errors import InputError
+from netsim.phy.base import Phy
+from netsim.phy.oqpsk import Oqpsk
+from netsim.phy.radio import RadioSettings
+from netsim.phy.standards import WIFI_STANDARDS
+from netsim.phy.wifi import WifiPhy
+
+
+def phy_class(radio: RadioSettings, reception: str) -> type[Phy]:
+    """`reception` is the scenario's, with its default filled in."""
+    if radio.standard in WIFI_STANDARDS:
+        if reception == "oqpsk":
+            raise InputError(f'spectrum.reception: "oqpsk" is not for {radio.standard}; remove this key')
+        return WifiPhy
+    for key in ("bandwidth_hz", "streams", "guard_interval_s"):
+        if getattr(radio, key) is not None:
+            raise InputError(f'radio.{key}: only Wi-Fi has it; set radio.standard, such as "802.11n"')
+    if radio.standard and reception == "sinr":
+        raise InputError(
+            f'spectrum.reception: {radio.standard} has an error curve, not the threshold of "sinr"; remove this key'
+        )
+    return Oqpsk if radio.standard or reception == "oqpsk" else Phy
+
+
+def check_can_share_air(phys: Iterable[Phy]) -> None:
+    """One rule judges all of a network's frames."""
+    if len({(type(phy), phy.bandwidth_hz) for phy in phys}) > 1:
+        raise InputError(
+            "radio.standard: groups may mix 802.11a, n and ax at one bandwidth_hz, but no other radios; "
+            "give the standard and the bandwidth in the top-level [radio]"
+        )
