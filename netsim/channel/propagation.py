@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsim.channel.building import Building
 from netsim.channel.fading.base import NO_FADING, Fading
 from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.path_loss.base import PathLoss
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Point
 from netsim.core.jit import NO_CALLEE, POINT, WHOLE, Callee, call_native, callee, rules
-from netsim.world.floor_plan import FloorPlan
 
 
 @rules
@@ -22,7 +22,7 @@ class Propagation(NamedTuple):
     walls: Callee = NO_CALLEE
     shadowing: Callee = NO_CALLEE
     lasting_fades: Callee = NO_CALLEE  # without it, every fade is a fresh one
-    wall_loss_db: float = 0.0
+    wall_loss_db: float = 0.0  # the sum of the building's losses for one unit of each term; 0 without walls
     shadowing_db: float = 0.0
     decorrelation_m: float = 0.0  # 0 where the shadowing's law is not the same on every link
 
@@ -36,7 +36,7 @@ class Propagation(NamedTuple):
     def walls_db(self, a: Point, b: Point) -> float:
         if not self.wall_loss_db:
             return 0.0
-        return float(self.wall_loss_db * call_native(self.walls.address, (self.walls.model, a, b)))
+        return float(call_native(self.walls.address, (self.walls.model, a, b)))
 
     def fade_draw(self, fresh: float, sender: int, receiver: int, time_ns: int, a: Point, b: Point) -> float:
         """The chance of a fade weaker than this link's now: the caller's `fresh` draw, unless fades last.
@@ -61,26 +61,25 @@ def make_propagation(
     path_loss: PathLoss,
     fading: Fading,
     shadowing: Shadowing,
-    plan: FloorPlan | None,
-    wall_loss_db: float,
+    building: Building | None,
     fades: FadeProcess | None,
 ) -> Propagation:
     return Propagation(
         path_loss,
         fading,
-        callee(_walls_between, plan, POINT, POINT) if wall_loss_db else NO_CALLEE,
+        callee(_walls_db, building, POINT, POINT) if building else NO_CALLEE,
         callee(_shadow_db, shadowing, POINT, POINT) if shadowing.sigma_db else NO_CALLEE,
         callee(_fade_draw, fades, WHOLE, WHOLE, WHOLE, POINT, POINT)
         if fades and fading.present
         else NO_CALLEE,
-        wall_loss_db,
+        float(building.losses_db.sum()) if building else 0.0,
         shadowing.sigma_db,
         0.0 if shadowing.correction_address else shadowing.decorrelation_m,
     )
 
 
-def _walls_between(plan: FloorPlan, a: Point, b: Point) -> float:
-    return plan.walls_between(a[0], a[1], b[0], b[1])
+def _walls_db(building: Building, a: Point, b: Point) -> float:
+    return building.loss_db(a, b)
 
 
 def _shadow_db(shadowing: Shadowing, a: Point, b: Point) -> float:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr, SerializerFunctionWrapHandler, model_serializer, model_validator
 
+from netsim.channel.building import TERMS, Building, make_building
 from netsim.channel.carrier import Carrier
 from netsim.channel.fading import FadingSettings
 from netsim.channel.fading.base import NO_FADING
@@ -39,6 +40,18 @@ class ChannelSettings(Settings):
         ge=0,
         le=1000,
     )
+    wall_loss_db_per_m: float | None = setting(
+        None, "A further loss for each meter inside walls, so that thick ones cost more.", ge=0, le=1000
+    )
+    blocked_loss_db: float | None = setting(
+        None, "A further loss, once, for a link that has any wall in its way.", ge=0, le=1000
+    )
+    detour_loss_db: float | None = setting(
+        None,
+        "A further loss for each doubling of the length by the way around the walls, up to two doublings.",
+        ge=0,
+        le=1000,
+    )
     seed: Seed | None = setting(None, "Gives every seed and replication the same world.")
     fitted: FittedFile | None = setting(
         None, "A file from `netsim fit --out`. It gives the path loss, the shadowing and the fading."
@@ -54,8 +67,8 @@ class ChannelSettings(Settings):
             return self
         if self._fit is not None:
             return self
-        if self.wall_loss_db:
-            raise InputError("wall_loss_db: a fitted channel already includes the walls; remove this key")
+        for key in self._own_wall_losses_db:
+            raise InputError(f"{key}: a fitted channel already includes the walls; remove this key")
         self._fit = fit = self.fitted.read()
         for key in ("path_loss", "shadowing"):
             if getattr(self, key) and getattr(fit, key):
@@ -79,6 +92,26 @@ class ChannelSettings(Settings):
         """The contents of `fitted`."""
         return self._fit
 
+    @property
+    def _own_wall_losses_db(self) -> dict[str, float]:
+        return {key: getattr(self, key) for key in TERMS if getattr(self, key)}
+
+    @property
+    def has_wall_losses(self) -> bool:
+        """Whether links depend on the floor plan."""
+        return bool(self._own_wall_losses_db)
+
+    def building(self, plan: FloorPlan | None) -> Building | None:
+        """What the walls of the world's plan do to links, if anything."""
+        losses_db = self._own_wall_losses_db
+        if plan is None or not plan.free.size:
+            for key in losses_db:
+                raise InputError(f"channel.{key}: there are no walls; give a world.map, or remove this key")
+            return None
+        if self.path_loss and not self._fit:
+            self.path_loss.check_wall_loss(sum(losses_db.values()) or self.wall_loss_db)
+        return make_building(plan, losses_db) if losses_db else None
+
     def fit_is_current(self) -> bool:
         """Whether the file that `fit` came from, if any, still says the same."""
         return self.fitted is None or self.fitted.read() is self._fit
@@ -95,7 +128,7 @@ class ChannelSettings(Settings):
         """The world of one replication."""
         assert self.path_loss is not None
         _check_frequency(carrier.frequency_hz)
-        self._check_walls(plan)
+        building = self.building(plan)
         if self._fit and not self._fit.knows_tx_power:
             text = "channel.fitted has no --tx-power-dbm, so radios send at the power of the measurements"
             warnings.warn(text, ModelWarning, stacklevel=1)
@@ -113,16 +146,7 @@ class ChannelSettings(Settings):
         if self._fit and self._fit.radios:
             shadowing = conditioned(shadowing, self._fit, stream_key(seed, replication, "measured fading"))
         fading = self.fading.build() if self.fading else NO_FADING
-        return make_propagation(loss, fading, shadowing, plan, self.wall_loss_db or 0.0, fades)
-
-    def _check_walls(self, plan: FloorPlan | None) -> None:
-        if plan is None or not plan.free.size:
-            if self.wall_loss_db:
-                raise InputError(
-                    "channel.wall_loss_db: there are no walls; give a world.map, or remove this key"
-                )
-        elif self.path_loss and not self._fit:
-            self.path_loss.check_wall_loss(self.wall_loss_db)
+        return make_propagation(loss, fading, shadowing, building, fades)
 
 
 def _check_frequency(frequency_hz: float | None) -> None:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats, Int8s
+from netsim.core.arrays import Bools, Floats, Int8s, Point
 from netsim.core.jit import rule, rules
 from netsim.world.walls import NO_WALLS, Walls, find_walls, part_within
 
 # In pixels. A point on a border belongs to the pixel above it, whichever way rounding went.
 BORDER = 1e-7
 _ONE = 2**40
+_TOP_M = 0.2  # a link along the top of the walls leaves them over this height
 
 
 @rules
@@ -28,17 +29,30 @@ class FloorPlan(NamedTuple):
     origin_y_m: float = 0.0
     cos_yaw: float = 1.0
     sin_yaw: float = 0.0
+    wall_height_m: float = math.inf
 
     def to_local(self, x_m: float, y_m: float) -> tuple[float, float]:
         """Meters along the plan's own axes. Arrays work too."""
         east, north = x_m - self.origin_x_m, y_m - self.origin_y_m
         return east * self.cos_yaw + north * self.sin_yaw, north * self.cos_yaw - east * self.sin_yaw
 
-    def walls_between(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> float:
-        """What a radio link crosses: part of a wall where it grazes one, and more for a thick obstacle."""
-        ax_m, ay_m = self.to_local(ax_m, ay_m)
-        bx_m, by_m = self.to_local(bx_m, by_m)
-        return self.walls.crossed(ax_m, ay_m, bx_m, by_m)
+    def walls_along(self, a: Point, b: Point) -> tuple[float, float]:
+        """The walls that a radio link crosses below their top, and its meters inside them.
+
+        It crosses part of a wall where it grazes one, and more than one in a thick obstacle.
+        """
+        low, high = (a, b) if a[2] <= b[2] else (b, a)
+        headroom_m = self.wall_height_m - low[2]
+        if headroom_m <= 0:
+            return 0.0, 0.0
+        ax_m, ay_m = self.to_local(low[0], low[1])
+        bx_m, by_m = self.to_local(high[0], high[1])
+        if high[2] > self.wall_height_m:
+            below = headroom_m / (high[2] - low[2])
+            bx_m, by_m = ax_m + below * (bx_m - ax_m), ay_m + below * (by_m - ay_m)
+        walls, thickness_m = self.walls.crossed(ax_m, ay_m, bx_m, by_m)
+        share = min(headroom_m / _TOP_M, 1.0)
+        return share * walls, share * thickness_m
 
 
 def open_rectangle(width_m: float, height_m: float) -> FloorPlan:
@@ -78,12 +92,13 @@ def local_positions(plan: FloorPlan, positions_m: Floats) -> Floats:
 
 
 def is_free(plan: FloorPlan, positions_m: Floats) -> Bools:
-    """Whether each position is on the plan and clear of its walls."""
+    """Whether each position is on the plan and clear of its walls, or above them."""
     local = local_positions(plan, positions_m)
     free: Bools = ((local >= -1e-9) & (local <= np.array([plan.width_m, plan.height_m]) + 1e-9)).all(axis=-1)
     if plan.free.size:
         pixel = np.clip(local / plan.pixel_m + BORDER, 0, np.array(plan.free.shape[::-1]) - 1).astype(int)
-        free &= plan.free[pixel[..., 1], pixel[..., 0]]
+        above = positions_m[..., 2] >= plan.wall_height_m if positions_m.shape[-1] > 2 else False
+        free &= plan.free[pixel[..., 1], pixel[..., 0]] | above
     return free
 
 

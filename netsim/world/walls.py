@@ -25,6 +25,7 @@ _FULL = _NO_WALL - _WHOLE_WALL
 _RAGGED = 1.25  # a link that draws away by less than this is still at the same wall
 _CLEAR = _NO_WALL + _RAGGED
 _SOLID = -2.0  # deeper than any ordinary wall
+_CORE = -4.0  # deeper than this is not wall but unmapped space, and adds no thickness
 _STEP = 1.5  # between samples
 _HALF_GAP = 2  # gaps up to twice this are filled
 _MARGIN = 8  # of open floor around the plan
@@ -35,10 +36,13 @@ class Walls(NamedTuple):
     distances: NDArray[np.float32]  # [row, column], to the nearest obstacle; negative inside one
     cell_m: float
 
-    def crossed(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> float:
-        """Between two points along the plan's own axes. An end deep in an obstacle has crossed half its face."""
+    def crossed(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> tuple[float, float]:
+        """The walls between two points along the plan's own axes, and the meters inside them.
+
+        An end deep in an obstacle has crossed half its face.
+        """
         if not self.distances.size:
-            return 0.0
+            return 0.0, 0.0
         if (bx_m, by_m) < (ax_m, ay_m):  # always walked one way, so that both directions agree
             ax_m, ay_m, bx_m, by_m = bx_m, by_m, ax_m, ay_m
         scale, shift = 1 / self.cell_m, _MARGIN - 0.5
@@ -48,12 +52,12 @@ class Walls(NamedTuple):
         enter, leave = part_within(ax, ay, bx - ax, by - ay, columns - 1, rows - 1)
         length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
         if not (enter < leave and length):
-            return 0.0
+            return 0.0, 0.0
         along_x, along_y = (bx - ax) / length, (by - ay) / length
         walked, end = enter * length, leave * length
         # `level` follows the nearness up at once, and down only once the link has drawn `_RAGGED` away.
         level = max(_nearness(self.distance_at(ax + walked * along_x, ay + walked * along_y)), 0.0)
-        rises, solid = level / 2, 0.0
+        rises, solid, inside = level / 2, 0.0, 0.0
         walked += _STEP / 2
         while walked < end:
             x, y = ax + walked * along_x, ay + walked * along_y
@@ -61,19 +65,28 @@ class Walls(NamedTuple):
             rough = self.distances[np.uint64(y + 0.5), np.uint64(x + 0.5)]
             if rough > _CLEAR + 1:
                 level, walked = 0.0, walked + _whole_steps(rough - _NO_WALL - 1)
-            elif rough < _SOLID - 1 and level == _FULL:
-                stride = _whole_steps(_SOLID - 1 - rough)
+            elif rough < _CORE - 2 and level == _FULL:
+                stride = _whole_steps(_CORE - 2 - rough)
                 solid, walked = solid + min(stride, end - walked), walked + stride
             else:
                 distance = self.distance_at(x, y)
                 nearness = _nearness(distance)
                 rises += max(nearness - level, 0.0)
                 level = min(max(level, nearness), nearness + _RAGGED)
-                solid += min(_STEP, end - walked) * min(max(_SOLID + 1 - distance, 0.0), 1.0)
+                step = min(_STEP, end - walked)
+                solid += step * min(max(_SOLID + 1 - distance, 0.0), 1.0)
+                # A face is half a cell from the last center. A ramp one step wide hides where samples fall.
+                inside += step * min(max(min(0.5 - distance, distance - _CORE) / _STEP + 0.5, 0.0), 1.0)
                 walked += _STEP
         nearness = _nearness(self.distance_at(ax + end * along_x, ay + end * along_y))
         rises += max(nearness - level, 0.0) - max(nearness, 0.0) / 2
-        return rises / _FULL + solid * self.cell_m / _SOLID_M_PER_WALL
+        return rises / _FULL + solid * self.cell_m / _SOLID_M_PER_WALL, inside * self.cell_m
+
+    def floor(self, most_cells: int) -> tuple[Bools, float]:
+        """The plan's cells that are outside every wall, joined until they are few enough, and their side."""
+        blocked = self.distances[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN] <= 0
+        joined = math.ceil(math.sqrt(blocked.size / most_cells))
+        return ~_joined(blocked, joined), self.cell_m * joined
 
     def stepped_back(self, x: float, y: float) -> tuple[float, float]:
         """An end moved clear of a wall beside it, so that a radio on a wall is wholly on its own side."""
@@ -151,9 +164,13 @@ def _in_cells(blocked: Bools, pixel_m: float) -> tuple[Bools, float]:
     if split > 1:
         return blocked.repeat(split, axis=0).repeat(split, axis=1), pixel_m / split
     joined = max(round(_CELL_M / pixel_m), math.ceil(math.sqrt(blocked.size / _MOST_CELLS)))
+    return _joined(blocked, joined), pixel_m * joined
+
+
+def _joined(blocked: Bools, side: int) -> Bools:
     for axis in (0, 1):
-        blocked = np.logical_or.reduceat(blocked, np.arange(0, blocked.shape[axis], joined), axis)
-    return blocked, pixel_m * joined
+        blocked = np.logical_or.reduceat(blocked, np.arange(0, blocked.shape[axis], side), axis)
+    return blocked
 
 
 def _without_specks(blocked: Bools, cell_m: float) -> Bools:

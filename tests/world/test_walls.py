@@ -8,6 +8,10 @@ from tests.support import outside_data
 FINE_M = (0.03, 0.05, 0.1)
 
 
+def walls_between(plan, ax_m, ay_m, bx_m, by_m):
+    return plan.walls_along((ax_m, ay_m, 0), (bx_m, by_m, 0))[0]
+
+
 def pixel_centers_m(width_m, height_m, pixel_m):
     y_m, x_m = (np.mgrid[: round(height_m / pixel_m), : round(width_m / pixel_m)] + 0.5) * pixel_m
     return x_m, y_m
@@ -15,7 +19,7 @@ def pixel_centers_m(width_m, height_m, pixel_m):
 
 def lengthwise(blocked, pixel_m, ys_m):
     plan = walled_plan(~blocked, pixel_m)
-    return np.array([plan.walls_between(1, y_m, 23, y_m) for y_m in ys_m])
+    return np.array([walls_between(plan, 1, y_m, 23, y_m) for y_m in ys_m])
 
 
 @pytest.mark.parametrize("pixel_m", [0.02, 0.05, 0.07, 0.1, 0.14, 0.25])
@@ -30,7 +34,7 @@ def test_a_thin_wall_crossed_squarely_is_one_wall(pixel_m, thickness_m):
         plan = walled_plan((depth_m < 0) | (depth_m >= drawn_m), pixel_m)
         for before_m, after_m, aside_m in rng.uniform([0.3, 0.3, -0.7], [2, 2, 0.7], (8, 3)):
             a, b = (3 + aside_m * along + way_m * across for way_m in (-before_m, drawn_m + after_m))
-            assert plan.walls_between(*a, *b) == pytest.approx(1, rel=0.1)
+            assert walls_between(plan, *a, *b) == pytest.approx(1, rel=0.1)
 
 
 @pytest.mark.parametrize("pixel_m", FINE_M)
@@ -38,12 +42,12 @@ def test_a_corridor_has_two_walls_and_a_door_none(pixel_m):
     x_m, y_m = pixel_centers_m(8, 8, pixel_m)
     walls = (abs(x_m - 3.05) < 0.05) | (abs(x_m - 4.25) < 0.05)
     plan = walled_plan(~walls | (abs(y_m - 6) < 0.45), pixel_m)
-    assert plan.walls_between(1, 2, 7, 2) == plan.walls_between(1, 1, 7, 4) == pytest.approx(2)
-    assert plan.walls_between(-1e9, 2, 1e9, 2) == pytest.approx(2)
-    assert plan.walls_between(1, 6, 7, 6) == plan.walls_between(3.65, 0.5, 3.65, 7.5) == 0
-    assert plan.walls_between(-5, 20, 30, 20) == plan.walls_between(3.05, 2, 3.05, 2) == 0
+    assert walls_between(plan, 1, 2, 7, 2) == walls_between(plan, 1, 1, 7, 4) == pytest.approx(2)
+    assert walls_between(plan, -1e9, 2, 1e9, 2) == pytest.approx(2)
+    assert walls_between(plan, 1, 6, 7, 6) == walls_between(plan, 3.65, 0.5, 3.65, 7.5) == 0
+    assert walls_between(plan, -5, 20, 30, 20) == walls_between(plan, 3.05, 2, 3.05, 2) == 0
     # A radio 8 cm from a wall, with links away from it, along it and through it.
-    beside = [plan.walls_between(2.92, 2, *end) for end in ((1, 1), (2.92, 5), (3.65, 2))]
+    beside = [walls_between(plan, 2.92, 2, *end) for end in ((1, 1), (2.92, 5), (3.65, 2))]
     assert beside == pytest.approx([0, 0, 1], abs=0.05)
 
 
