@@ -13,17 +13,26 @@
 A protocol has only the methods that it needs. A packet that it neither forwards nor holds is dropped.
 """
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from netsim.core.arrays import Ints
+import numpy as np
+from numpy.typing import DTypeLike
+
+from netsim.channel.propagation import Propagation
+from netsim.core.arrays import Bools, Int32s, Ints, Records
+from netsim.core.environment import NS_PER_S
+from netsim.core.errors import InputError
 from netsim.core.settings import Settings
 from netsim.layers.layer import START, TIMER, Layer, contract
 from netsim.layers.node import Node
 from netsim.layers.port import Port
+from netsim.mobility.positions import Mobility
 
 SEND, RECEIVE, DUPLICATE, FAILURE, STOP = range(2, 7)
+_MOST_TABLE_BYTES = 2**31
 
 
 def _dispatch(
@@ -60,6 +69,15 @@ routing = contract(
 )
 
 
+class TrueLinks(NamedTuple):
+    """What no node could know. It is there for yardsticks."""
+
+    by_power: bool  # if not, everyone hears everyone
+    channel: Propagation
+    mobility: Mobility
+    radios: Records
+
+
 class RoutingContext(NamedTuple):
     """What a routing protocol is built for."""
 
@@ -68,6 +86,35 @@ class RoutingContext(NamedTuple):
     longest_ns: int  # the longest airtime of the flows' frames
     key: int  # for draws that `node.uniform` does not suit
     parameters: Mapping[str, Any]  # the scenario's, for a user's protocol
+    group_of: Int32s  # by agent
+    destinations: Ints  # of the scenario's flows, each once
+    header_bytes: int  # that the radio adds to every packet
+    frame_bytes: float  # the longest frame that every MAC takes, which may be infinite
+    queue_packets: int  # the least of the flows' limits
+    is_acknowledged: bool  # whether every MAC repeats a frame that gets no answer
+    tables: Sequence["RoutingModel"]  # by group, its [routing] table
+    true_links: TrueLinks
+
+    def each(self, key: str) -> Any:
+        """By agent, the value of a key in its group's table, or 0 where that has none."""
+        return np.array([getattr(table, key, 0) for table in self.tables])[self.group_of]
+
+    def each_ns(self, key: str) -> Ints:
+        """Likewise, of a key in seconds."""
+        return np.asarray(np.rint(self.each(key) * NS_PER_S), np.int64)
+
+    def members(self) -> Bools:
+        """By agent, whether it runs this protocol."""
+        return np.isin(np.arange(self.all_agents), self.agents)
+
+    def new_table(self, entry: DTypeLike, *shape: int) -> Any:
+        """Zeros, for state that grows faster than the agents do. Memory is taken only as they are written to."""
+        if math.prod(shape) * np.dtype(entry).itemsize > _MOST_TABLE_BYTES:
+            raise InputError(
+                f"routing.protocol: its tables for {self.all_agents:,} agents need over 2 GB; "
+                'use fewer agents, or "flood"'
+            )
+        return np.zeros(shape, entry)
 
 
 class RoutingModel(Settings):
@@ -75,6 +122,8 @@ class RoutingModel(Settings):
 
     # Whether it carries a broadcast to all nodes, and not just to the neighbors
     floods: ClassVar[bool] = False
+    # Whether groups whose tables differ in other keys than `protocol` run it together, reading them with `each`
+    reads_each_table: ClassVar[bool] = False
 
     @abstractmethod
     def build(self, context: RoutingContext) -> Layer:

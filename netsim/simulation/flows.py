@@ -1,5 +1,7 @@
 """A scenario's flows and routing, settled for its agents."""
 
+import math
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,22 +11,29 @@ from netsim.apps.flow import FlowModel, SaturatedFlow
 from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.errors import InputError
+from netsim.layers.mac import MacContext, MacSettings
 from netsim.layers.records import ALL_NODES
-from netsim.layers.routing import RoutingContext, RoutingModel
+from netsim.layers.routing import RoutingContext, RoutingModel, TrueLinks
+from netsim.metrics.packet_counters import PacketCounters
 from netsim.network.building import Placed
 from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
 from netsim.routing.flood import FloodSettings
 from netsim.scenario import Scenario
+from netsim.simulation.access import Access
 from netsim.simulation.component import Stage
 from netsim.simulation.roster import Roster
-from netsim.spectrum.frames import EVERYONE
+from netsim.spectrum.frames import EVERYONE, TOO_WEAK
 
 if TYPE_CHECKING:
     from netsim.simulation.network_plan import NetworkPlan
 
 OWN_FLOW = "protocol"  # of the frames that users' generators make themselves
 MESSAGE_FLOW = "messages"  # of controllers, and of `Simulation.send`
+
+
+class OutOfReachWarning(UserWarning):
+    """A flow needs more than one hop, and has no routing."""
 
 
 class Flow(NamedTuple):
@@ -40,7 +49,7 @@ class Routing(NamedTuple):
 
 
 def list_routings(scenario: Scenario, roster: Roster, passed: Any) -> list[Routing]:
-    """Groups with equal [routing] tables run one protocol together. `passed` is the class of `routing=`."""
+    """Groups that name one protocol run it together. `passed` is the class of `routing=`."""
     if passed is not None:
         return [Routing(PythonRouting.of(passed), np.arange(roster.count))]
     usual: RoutingModel = DirectSettings(protocol="direct")
@@ -54,24 +63,60 @@ def list_routings(scenario: Scenario, roster: Roster, passed: Any) -> list[Routi
                     'write "broadcast", with routing.protocol = "flood"'
                 )
     chosen = [own or usual for own in given]
-    distinct = [own for number, own in enumerate(chosen) if chosen.index(own) == number]
-    numbers = np.array([distinct.index(own) for own in chosen])[roster.group_of]
-    return [Routing(own, np.flatnonzero(numbers == number)) for number, own in enumerate(distinct)]
+    kinds = [type(own) if own.reads_each_table else own for own in chosen]
+    firsts = np.array([kinds.index(kind) for kind in kinds])[roster.group_of]
+    return [Routing(chosen[first], np.flatnonzero(firsts == first)) for first in np.unique(firsts)]
 
 
 def build_routings(plan: "NetworkPlan", stage: Stage, channel: Propagation) -> list[Placed]:
     """For one replication."""
+    roster, macs = plan.roster, [access.settings for access in plan.accesses]
     context = RoutingContext(
-        np.zeros(0, np.int64),
-        plan.roster.count,
-        plan.context.longest_ns,
-        stage.stream("jitter"),
-        plan.context.parameters,
+        agents=np.zeros(0, np.int64),
+        all_agents=roster.count,
+        longest_ns=plan.context.longest_ns,
+        key=stage.stream("jitter"),
+        parameters=plan.context.parameters,
+        group_of=roster.group_of,
+        destinations=np.unique(plan.destinations).astype(np.int64),
+        header_bytes=roster.groups[0].phy.header_bytes,
+        frame_bytes=min(_longest_frame_bytes(access, plan.context) for access in plan.accesses),
+        queue_packets=min(flow.settings.queue_packets for flow in plan.flows),
+        is_acknowledged=all(getattr(mac, "acknowledge", hasattr(mac, "max_retries")) for mac in macs),
+        tables=[group.settings.routing or plan.routings[0].settings for group in roster.groups],
+        true_links=TrueLinks(
+            plan.by_power, channel, stage.agents.mobility, roster.new_radios()[: roster.count]
+        ),
     )
     return [
         Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stage.stream("routing"))
         for own in plan.routings
     ]
+
+
+def _longest_frame_bytes(access: Access, context: MacContext) -> float:
+    context = context._replace(agents=np.flatnonzero(access.members))
+    if isinstance(access.settings, MacSettings):
+        return access.settings.longest_frame_bytes(context)
+    return context.slot_bytes if access.is_slotted else math.inf
+
+
+def warn_of_sources_out_of_reach(plan: "NetworkPlan", counters: PacketCounters) -> None:
+    """After a run: of each flow with a source that has no routing, and lost most packets for want of power."""
+    sources, outcomes = counters.sources, counters.outcomes
+    is_far = 2 * outcomes[:, TOO_WEAK] > outcomes.sum(axis=1)
+    is_far &= (sources["has_one_destination"] > 0) & ~plan.relays[sources["agent"]]
+    for number in np.unique(sources["flow"][is_far]):
+        name, agents = plan.flows[number].name, sources["agent"][is_far & (sources["flow"] == number)]
+        if name != OWN_FLOW:
+            others = f" and {len(agents) - 1:,} more" if len(agents) > 1 else ""
+            warnings.warn(
+                f"{name if name == MESSAGE_FLOW else _key(plan.setting.scenario, name)}: the destination is out of "
+                f"reach of one hop for most packets of agent {agents[0]}{others}, and there is no routing; "
+                'to have others relay them, set routing.protocol, for example to "aodv"',
+                OutOfReachWarning,
+                stacklevel=1,
+            )
 
 
 def list_flows(
