@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from netsim.channel.channel import Channel as Channel
     from netsim.core.errors import InputError as InputError
     from netsim.core.errors import ModelWarning as ModelWarning
+    from netsim.core.jit import compiled as compiled
     from netsim.core.withholding import WithheldWarning as WithheldWarning
     from netsim.games.custom import Game as Game
     from netsim.report.page import write_report as write_report
     from netsim.results.run import Run as Run
     from netsim.results.run import load_run as load_run
+    from netsim.robots.post import Message as Message
+    from netsim.robots.robot import Robot as Robot
     from netsim.scenario import Scenario as Scenario
     from netsim.scenario import load_scenario as load_scenario
     from netsim.scenario.usage import UnusedKeyWarning as UnusedKeyWarning
@@ -40,6 +43,9 @@ _NAMES_BY_MODULE = {
     "calibration.fit": ["ChannelFit"],
     "simulation.link_map": ["link_map"],
     "channel.channel": ["Channel"],
+    "core.jit": ["compiled"],
+    "robots.post": ["Message"],
+    "robots.robot": ["Robot"],
     "core.errors": ["InputError", "ModelWarning"],
     "core.withholding": ["WithheldWarning"],
     "scenario.usage": ["UnusedKeyWarning"],

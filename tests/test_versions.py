@@ -60,6 +60,9 @@ def test_every_library_that_is_imported_has_a_bound():
                 )
                 imported |= {name.partition(".")[0] for name in names}
     pinned_by_others = {"llvmlite", "pydantic_core"}
+    in_extras = by_name(
+        PROJECT["optional-dependencies"]["ros"] + PROJECT["optional-dependencies"]["learning"]
+    )
     providers = packages_distributions()
     for library in imported - sys.stdlib_module_names - pinned_by_others - {"netsim"}:
-        assert BOUNDS.keys() & map(canonicalize_name, providers[library]), library
+        assert (BOUNDS | in_extras).keys() & map(canonicalize_name, providers[library]), library

@@ -121,8 +121,8 @@ class RunningNetwork:
 
     def install(self, number: int, layer: Layer) -> None:
         """Put rules in the place of a layer, which keeps its timers. A flow's number is that of its application."""
-        own = self._callees[number] = layer_callee(layer, self.driver)
         record = self.driver.net.layers[number]
+        own = self._callees[number] = layer_callee(layer, int(record["key"]), self.driver)
         record["address"], record["model"] = own.address, own.model.ctypes.data
         record["wanted_events"] = layer.rules.wanted_events
 

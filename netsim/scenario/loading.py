@@ -40,6 +40,8 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         name, folder, tables = source.source, source._folder, source.to_dict()
         if "height_m" not in source.agents.model_fields_set:  # its default follows a fitted channel
             del tables["agents"]["height_m"]
+        for key in type(source.radio).model_fields.keys() - source.radio.model_fields_set:
+            tables["radio"].pop(key, None)  # its default follows radio.standard
     elif isinstance(source, Mapping):
         name, folder, tables = "", Path.cwd(), plain(source)
     elif isinstance(source, str | os.PathLike):

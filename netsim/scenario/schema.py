@@ -20,7 +20,7 @@ from netsim.mac.rational.cheats import CheatSettings, EnforcementSettings
 from netsim.mac.rational.payoff import PayoffSettings
 from netsim.mobility import MotionSettings
 from netsim.phy.base import Phy
-from netsim.phy.oqpsk import Oqpsk
+from netsim.phy.choice import phy_class
 from netsim.phy.radio import RadioSettings
 from netsim.routing import RoutingSettings
 from netsim.scenario.changes import Change
@@ -85,10 +85,11 @@ class Scenario(Settings):
     @property
     def reception(self) -> str:
         """How frames and slots are judged: unless `spectrum.reception` says otherwise, a given channel decides."""
-        return (self.spectrum and self.spectrum.reception) or ("sinr" if self.channel else "collision")
+        by_power = "oqpsk" if self.radio.standard == "802.15.4" else "sinr"
+        return (self.spectrum and self.spectrum.reception) or (by_power if self.channel else "collision")
 
     def phy(self, radio: RadioSettings) -> Phy:
-        kind = Oqpsk if self.reception == "oqpsk" else Phy
+        kind = phy_class(radio, self.reception)
         sizes = [flow.frame_bytes(kind.header_bytes) for flow in self.all_flows.values()]
         return kind(radio, max(sizes, default=USUAL_FRAME_BYTES))
 

@@ -18,7 +18,7 @@ from netsim.results.run import Run
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.usage import report_keys
 from netsim.simulation.channels import floor_plan_of, propagation_of
-from netsim.simulation.component import UserCode
+from netsim.simulation.component import Controllers, UserCode
 from netsim.simulation.keys import use_in_run
 from netsim.simulation.plan import Plan
 from netsim.simulation.simulation import Simulation
@@ -30,14 +30,29 @@ def start(
     replication: int | None = None,
     *,
     game: Game | None = None,
-    protocol: Callable[..., Process] | None = None,
+    protocol: Callable[..., Any] | None = None,
     processes: Sequence[Callable[[Any], Process]] = (),
+    controller: Controllers = None,
+    routing: type | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Simulation:
     """A simulation at time 0, to advance in steps and inspect. It takes what `run` takes."""
-    scenario = load_scenario(scenario)
-    plan = make_plan(scenario, UserCode(game, protocol, processes), engine)
+    code = UserCode(game, protocol, processes, controller, routing)
+    return _start(scenario, engine, replication, code, out, overwrite, is_stepped=True)
+
+
+def _start(
+    source: ScenarioSource,
+    engine: str,
+    replication: int | None,
+    code: UserCode,
+    out: PathLike | None,
+    overwrite: bool,
+    is_stepped: bool,
+) -> Simulation:
+    scenario = load_scenario(source)
+    plan = make_plan(scenario, code, engine, is_stepped)
     report_keys([use_in_run(plan)])
     return Simulation(
         plan, chosen_replication(scenario, replication), logged_events(scenario), out, overwrite
@@ -50,8 +65,10 @@ def run(
     replication: int | None = None,
     *,
     game: Game | None = None,
-    protocol: Callable[..., Process] | None = None,
+    protocol: Callable[..., Any] | None = None,
     processes: Sequence[Callable[[Any], Process]] = (),
+    controller: Controllers = None,
+    routing: type | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Run:
@@ -59,20 +76,13 @@ def run(
 
     engine: "compiled", "simpy", or "auto" for the fastest that every part allows. All give the same log.
     replication: which of the seed's independent replications. By default the scenario's, which is 0.
-    game, protocol: your own, in place of the scenario's.
+    game, protocol, routing: your own, in place of the scenario's.
+    controller: a generator function that is run once per agent with its robot, or a dict of them by group.
     processes: generator functions, each called with the simulation and run as a SimPy process.
     out: a folder to stream the result to. A result already there is replaced only with `overwrite`.
     """
-    return start(
-        scenario,
-        engine,
-        replication,
-        game=game,
-        protocol=protocol,
-        processes=processes,
-        out=out,
-        overwrite=overwrite,
-    ).finish()
+    code = UserCode(game, protocol, processes, controller, routing)
+    return _start(scenario, engine, replication, code, out, overwrite, is_stepped=False).finish()
 
 
 def build_channel(scenario: ScenarioSource, replication: int | None = None) -> Channel:
@@ -90,10 +100,10 @@ def channel_of(scenario: Scenario, replication: int, fades: FadeProcess | None =
     return Channel(propagation, key, scenario.agents.height_m, radio.tx_power_dbm, radio.sensitivity_dbm)
 
 
-def make_plan(scenario: Scenario, code: UserCode, engine: str) -> Plan:
+def make_plan(scenario: Scenario, code: UserCode, engine: str, is_stepped: bool = False) -> Plan:
     """Check that the scenario can run, and prepare what its replications share."""
     with located(scenario.source):
-        plan = Plan(scenario, code, engine)
+        plan = Plan(scenario, code, engine, is_stepped)
         select_kinds(plan.event_kinds, logged_events(scenario))
     if lacking := [f"{name}=" for name in scenario.unsaved_code if name not in code.names()]:
         warnings.warn(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Floats, Ints
+from netsim.core.arrays import Bools, Ints
 from netsim.core.environment import Environment, Process, to_ns
 from netsim.core.errors import InputError, required, suggest
 from netsim.core.events import Columns, EventLog
@@ -19,6 +19,7 @@ from netsim.simulation.channels import floor_plan_of
 from netsim.simulation.roster import AgentTable
 
 SERIES_STEPS = 200
+Controllers = Callable[..., Process] | Mapping[str, Callable[..., Process]] | None  # perhaps by group
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,7 @@ class UserCode:
     game: Any = None
     protocol: Callable[..., Process] | None = None
     processes: Sequence[Callable[[Any], Process]] = ()  # each takes the simulation
-    controller: Callable[..., Process] | Mapping[str, Callable[..., Process]] | None = (
-        None  # perhaps by group
-    )
+    controller: Controllers = None
     routing: Any = None  # a class
 
     def __post_init__(self) -> None:
@@ -114,9 +113,6 @@ class Component(ABC):
 
     def switched(self, agent: int, was_on: bool) -> None:  # noqa: B027
         pass
-
-    def check_move(self, agent: int, position_m: Floats) -> None:  # noqa: B027
-        """Before the move is made."""
 
     def moved(self, agent: int) -> None:  # noqa: B027
         pass

@@ -16,10 +16,17 @@ from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
 from netsim.simulation.plan import Plan
 from netsim.simulation.team_parts import TeamParts
 
-_LINK_BUDGET = ("radio.tx_power_dbm", "radio.noise_dbm", "radio.threshold_db")
+_LINK_BUDGET = (
+    "radio.tx_power_dbm",
+    "radio.noise_dbm",
+    "radio.threshold_db",
+    "radio.standard",
+    "radio.bandwidth_hz",
+)
 _PROPAGATION = ("channel", "radio.frequency_hz", *_LINK_BUDGET)
 _PLACES = ("world", "agents.positions_m", "agents.height_m")
-_FRAMES = ("radio.bitrate_bps", "radio.transmit_mw", "radio.listen_mw")
+_MODES = ("radio.standard", "radio.bandwidth_hz", "radio.streams", "radio.guard_interval_s")
+_FRAMES = ("radio.bitrate_bps", "radio.transmit_mw", "radio.listen_mw", *_MODES)
 _RECEIVERS = ("spectrum.base_station_m", "spectrum.receivers_m", "spectrum.receiver_distance_m")
 _PAYOFFS = ("payoff", "cheats", "enforcement")
 
@@ -44,6 +51,8 @@ def use_in_run(plan: Plan) -> ScenarioUse:
             use_motion(use, watches_links=True)
         if plan.accesses:
             _use_air(use, plan)
+        if plan.robots:
+            _use_robots(use, plan)
     return ScenarioUse(*claims)
 
 
@@ -62,14 +71,40 @@ def _use_air(use: KeyUse, plan: Plan) -> None:
         use_motion(use, watches_links=False)
 
 
+def _use_robots(use: KeyUse, plan: Plan) -> None:
+    assert plan.robots
+    if use.scopes["groups"] in plan.setting.controllers:
+        use.uses("controller", "agents.clock_rate_hz", "world", "agents.height_m")
+        use.uses_if(
+            plan.network, "controller.queue_packets", otherwise="without [access] there are no queues"
+        )
+    else:
+        use.idle("controller", because="it has no source, and no controller= is passed")
+    if plan.is_placed and not plan.team:
+        use_places(use)
+        use_motion(use, watches_links=False)
+    if plan.network:
+        return
+    use.uses("links", "radio.bitrate_bps")
+    if plan.robots.links == "channel":
+        use_channel(use)
+    use.idle(
+        *_PROPAGATION,
+        because=f'links.model is "{plan.robots.links}"' if use.scenario.links else "there is no [channel]",
+    )
+    use.idle(
+        "radio", "spectrum", "routing", because="without [access], each message is a plain draw of its links"
+    )
+
+
 def use_in_map(scenario: Scenario, along_route: bool) -> ScenarioUse:
     """For a link map, or for the power along a route."""
     use = KeyUse(
         scenario,
         f"only the channel and the top-level [radio] shape {'a route' if along_route else 'a link map'}",
     )
-    use.uses("seed", "replication", "agents.height_m")
-    use.uses(*["world.size_m", "world.map", "world.gray_is_floor"] * (not along_route))
+    use.uses("seed", "replication", "agents.height_m", *_MODES)
+    use.uses(*["world.size_m", "world.map", "world.gray_is_floor", "world.wall_height_m"] * (not along_route))
     use_channel(use, fades_last=along_route)
     return ScenarioUse(use)
 
@@ -116,8 +151,9 @@ def use_channel(use: KeyUse, fades_last: bool = False) -> None:
         return
     loss, fading = channel.path_loss, channel.fading
     use.uses("channel", *_LINK_BUDGET)
-    if channel.wall_loss_db:
-        use.uses("world.map", "world.gray_is_floor")
+    if channel.has_wall_losses:
+        use.uses("world.map", "world.gray_is_floor", "world.wall_height_m")
+        use.uses(*["agents.height_m"] * bool(getattr(use.scenario.world, "wall_height_m", None)))
     if not isinstance(loss, LogDistance | FreeSpace) or (channel.fit and channel.fit.has_heights):
         use.uses("agents.height_m")
     ignores_carrier = isinstance(loss, PythonPathLoss) or (
@@ -197,7 +233,7 @@ def use_spectrum(use: KeyUse, access: Access | None, has_generators: bool) -> No
         powers = ("radio.carrier_sense_dbm", "spectrum.exact", "spectrum.capture", *_RECEIVERS)
         use.idle(*_PROPAGATION, *_PLACES, *powers, "motion", because=because)
         return
-    use_channel(use)
+    use_channel(use, fades_last=bool(scenario.radio.standard))
     if settings:
         senses = has_generators or getattr(settings, "senses", True)
         use.uses_if(

@@ -125,6 +125,8 @@ class NetworkComponent(Component):
         if not self._plan.by_power or agent >= self._plan.roster.count:
             return
         neighbors = self.driver.net.medium.neighbors
+        if self._was_moved and neighbors.reach is UNBOUNDED:
+            return
         position_m = neighbors.grid.mobility.positions_m[agent]
         has_left_box = (
             self._was_moved and not ((self._box_m[0] <= position_m) & (position_m <= self._box_m[1])).all()

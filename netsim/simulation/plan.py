@@ -4,6 +4,7 @@ import numpy as np
 
 from netsim.core.errors import InputError, suggest
 from netsim.core.events import EventKind, event_row
+from netsim.mobility.positions import LEG
 from netsim.results.inputs import read_inputs
 from netsim.scenario import Scenario
 from netsim.scenario.changes import in_order, late_agents
@@ -11,6 +12,7 @@ from netsim.simulation.access import Access, list_accesses
 from netsim.simulation.component import Setting, UserCode
 from netsim.simulation.link_sampling import LinkSamplingPlan
 from netsim.simulation.network_plan import NetworkPlan
+from netsim.simulation.robots import RobotsPlan
 from netsim.simulation.roster import AgentTable, Roster
 from netsim.simulation.slots import SlotsPlan
 from netsim.simulation.team import TeamPlan
@@ -30,19 +32,24 @@ class Plan:
     network: NetworkPlan | None = None
     slots: SlotsPlan | None = None
     link_sampling: LinkSamplingPlan | None = None
+    robots: RobotsPlan | None = None
 
-    def __init__(self, scenario: Scenario, code: UserCode, engine: str) -> None:
+    def __init__(self, scenario: Scenario, code: UserCode, engine: str, is_stepped: bool = False) -> None:
+        """`is_stepped` says that its caller may drive the agents, so that the scenario needs to run nothing."""
         self.scenario, self.code, self.inputs = scenario, code, read_inputs([scenario])
         self.setting = Setting(scenario, code)
         if engine not in ENGINES:
             raise InputError(f"there is no engine {engine!r}; {suggest(engine, ENGINES)}")
         self.accesses: list[Access] = []
-        self.roster = self._add_components()
+        self.roster = self._add_components(is_stepped or bool(code.processes))
+        if self.setting.controllers or not (self.team or self.accesses or self.link_sampling):
+            self.robots = self.robots_plan()
         components = {
             "team": self.team,
             "packets": self.network,
             "slotted": self.slots,
             "motion": self.link_sampling,
+            "robots": self.robots,
         }
         present = {name: plan for name, plan in components.items() if plan}
         self.kind = next(iter(present))  # what a report calls the run
@@ -67,11 +74,22 @@ class Plan:
                     self.team.check_switching_off(agent)
         by_power = bool(self.accesses) and scenario.reception != "collision"
         self.is_placed = self.team.parts.is_placed if self.team else by_power or bool(self.link_sampling)
+        if self.robots and not self.team:
+            self.is_placed |= self.robots.can_place
+
+    def robots_plan(self) -> RobotsPlan:
+        if self.slots and not self.network:
+            raise InputError("slots without frames carry no messages; add [traffic], or a controller")
+        return self.robots or RobotsPlan(self.setting, self.roster, bool(self.network), bool(self.team))
 
     def new_table(self, replication: int) -> AgentTable:
         if self.team:
-            return self.team.parts.new_table(replication, self._on)
-        return self.roster.new_table(replication, self._on, self.roster.groups * self.is_placed)
+            table = self.team.parts.new_table(replication, self._on)
+        else:
+            table = self.roster.new_table(replication, self._on, self.roster.groups * self.is_placed)
+        if self.setting.controllers:
+            table.mobility = table.mobility._replace(legs=np.zeros(len(self._on), LEG))
+        return table
 
     def check_has_channels(self) -> None:
         if not self.accesses:
@@ -79,7 +97,7 @@ class Plan:
                 'only a run with [access] has channels to jam, and a team only with links.model = "packets"'
             )
 
-    def _add_components(self) -> Roster:
+    def _add_components(self, is_driven: bool) -> Roster:
         scenario, setting, groups = self.scenario, self.setting, self.scenario.all_groups.values()
         if is_team(scenario, self.code.game):
             self.team = TeamPlan(setting)
@@ -92,18 +110,23 @@ class Plan:
                 return roster
         elif self.code.protocol is not None or any(group.access for group in groups):
             roster = Roster(scenario, setting.floor_plan)
+        elif setting.controllers or (
+            is_driven and not (scenario.channel and any(own.motion for own in groups))
+        ):
+            return Roster(scenario, setting.floor_plan)
         elif any(group.motion for group in groups):
             self.link_sampling = LinkSamplingPlan(setting)
             return self.link_sampling.roster
         else:
-            raise InputError("nothing to run; add [game] and [learning], or [access], or [motion]")
+            raise InputError(
+                "nothing to run; add [game] and [learning], or [access], or [motion], or a controller"
+            )
 
         self.accesses = list_accesses(setting, roster)
         slotted = [access for access in self.accesses if access.is_slotted]
-        if self.team or scenario.all_flows or roster.moves or len(slotted) < len(self.accesses):
-            self.network = NetworkPlan(
-                setting, roster, self.accesses, bool(self.team and self.team.parts.placed_axes)
-            )
+        is_steered = bool(self.team.parts.placed_axes if self.team else setting.controllers)
+        if self.team or is_steered or scenario.all_flows or roster.moves or len(slotted) < len(self.accesses):
+            self.network = NetworkPlan(setting, roster, self.accesses, is_steered)
         if slotted:
             self.slots = SlotsPlan(setting, roster, slotted, self.network)
         return roster

@@ -5,14 +5,15 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 from numbers import Real
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netsim.channel.channel import as_point
+from netsim.channel.channel import as_point, as_points
 from netsim.core.arrays import Floats, Ints
-from netsim.core.environment import PAUSE, Environment, Process, to_ns
+from netsim.core.environment import NS_PER_S, PAUSE, Environment, Process, to_ns
 from netsim.core.errors import InputError, located, whole_below
 from netsim.core.events import Columns, EventLog, named, select_kinds
 from netsim.core.streams import generator, stream_key
@@ -22,10 +23,13 @@ from netsim.results.folder import Draft, PathLike
 from netsim.results.output import InMemory, OnDisk
 from netsim.results.run import ComputedTables, Run, RunRecord
 from netsim.results.stores import MemoryStore
+from netsim.robots.post import Message, snapshot
+from netsim.robots.robot import USUAL_MESSAGE_BYTES, checked_size
 from netsim.simulation.component import Component, Stage
 from netsim.simulation.link_sampling import LinkSamplingComponent
 from netsim.simulation.network import NetworkComponent
 from netsim.simulation.plan import CHANGE, CHANGES, Plan
+from netsim.simulation.robots import RobotsComponent
 from netsim.simulation.slots import SlotsComponent
 from netsim.simulation.team import TeamComponent
 from netsim.spectrum.slots import JAMMED, PRIMARY_USER
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PROGRESS_STEPS = 200
+_TIME_OF_ARRIVAL = attrgetter("time_s")
 _CAUSES = {"jam": JAMMED, "primary_user": PRIMARY_USER, "clear": 0}
 
 
@@ -53,6 +58,7 @@ class Simulation:
         self.plan, self.replication, self.env = plan, replication, Environment(plan.setting.end_ns)
         self._is_steered = False  # by a user's code, so that the scenario alone would not repeat it
         self._is_placed, self._last_figures = plan.is_placed, list[Figures]()
+        self._stepped: RobotsComponent | None = None
         with located(plan.scenario.source):
             kinds = select_kinds(plan.event_kinds, events)
         self._output = InMemory() if out is None else OnDisk(Draft(out, overwrite))
@@ -88,6 +94,15 @@ class Simulation:
         if to_ns(until_s) < self.now_ns:
             raise InputError(f"cannot advance to {until_s} s: the time is already {self.env.now} s")
         self._advance_ns(to_ns(until_s))
+
+    def step(self, duration_s: float) -> list[Message]:
+        """Advance by this long. Returns the messages that reached agents without a controller, oldest first."""
+        if not (isinstance(duration_s, float | Real) and duration_s >= 0):
+            raise InputError(f"cannot step by {duration_s!r}; give a number of seconds, from 0")
+        self._check_not_done()
+        robots = self._stepped or self._open_post()
+        self._advance_ns(self.now_ns + to_ns(duration_s))
+        return sorted(robots.post.take_all(robots.uncontrolled), key=_TIME_OF_ARRIVAL)
 
     def stop(self) -> None:
         """End the run at the present instant."""
@@ -132,7 +147,7 @@ class Simulation:
 
     @property
     def positions_m(self) -> Floats:
-        """(agents, 2), at this instant."""
+        """(agents, 2), at this instant. It cannot be written to: use `set_positions` or `move`."""
         return self._positions_m()[:, :2]
 
     @property
@@ -171,6 +186,8 @@ class Simulation:
             columns = {
                 name: np.append(np.nan, rates) for name, rates in self._network.series().items()
             } | columns
+        if self._robots:
+            columns |= self._robots.recorded_series(np.rint(columns["time_s"] * NS_PER_S).astype(np.int64))
         return columns
 
     def random(self, purpose: str) -> np.random.Generator:
@@ -182,6 +199,37 @@ class Simulation:
     def move(self, agent: int, position_m: ArrayLike) -> None:
         """Put an agent at (x, y), or (x, y, height). It leaves any track of [motion], and stays there."""
         self._move(self._steer(agent), position_m, must_be_free=True)
+
+    def set_positions(self, positions_m: ArrayLike) -> None:
+        """Put all agents at once, as a physics engine has them: (agents, 2), or (agents, 3) with heights."""
+        self._steer()
+        count, mobility = self.plan.roster.count, self._stage.agents.mobility
+        targets_m = as_points(positions_m, "positions_m", np.nan)
+        if targets_m.shape != (count, 3):
+            raise InputError(
+                f"positions_m: give one for each of {count} agents, not shape {np.shape(positions_m)}"
+            )
+        if not self._is_placed:
+            with contextlib.suppress(InputError):
+                self._place()
+        if np.isnan(targets_m[0, 2]):
+            targets_m[:, 2] = all_positions_m(mobility, self.now_ns)[:count, 2]
+        self._put(range(count), targets_m)
+
+    def send(
+        self,
+        sender: int,
+        payload: Any = None,
+        to: int | str | None = None,
+        size_bytes: float = USUAL_MESSAGE_BYTES,
+    ) -> None:
+        """A message to an agent, to each member of a group, or to all in range. An agent that is off sends none."""
+        sender, robots = self._steer(sender), self._stepped or self._open_post()
+        if robots.needs_positions and not self._is_placed:
+            self._positions_m()
+        receivers = None if to is None else robots.addresses.receivers(sender, to)
+        if self._stage.agents.on[sender]:
+            robots.post.send(sender, receivers, snapshot(payload), checked_size(size_bytes))
 
     def move_base(self, position_m: ArrayLike) -> None:
         """Likewise the base station, which may be in a wall."""
@@ -226,8 +274,24 @@ class Simulation:
             self._slots = SlotsComponent(plan.slots, stage, self._network)
         if plan.link_sampling:
             self._link_sampling = LinkSamplingComponent(plan.link_sampling, stage)
-        started = self._team, self._network, self._slots, self._link_sampling
+        self._robots = (
+            RobotsComponent(plan.robots, stage, self._network, plan.is_placed) if plan.robots else None
+        )
+        started = self._team, self._network, self._slots, self._link_sampling, self._robots
         self._components: list[Component] = [component for component in started if component]
+
+    def _open_post(self) -> RobotsComponent:
+        """At the first `step` or `send`. Only from then on are messages kept for the caller."""
+        self._steer()
+        if self._robots is None:
+            with located(self.plan.scenario.source):
+                self._robots = RobotsComponent(
+                    self.plan.robots_plan(), self._stage, self._network, self._is_placed
+                )
+            self._components.append(self._robots)
+        self._robots.post.open_inboxes(self._robots.uncontrolled)
+        self._stepped = self._robots
+        return self._robots
 
     def _schedule_changes(self) -> None:
         due = [change for change in self.plan.changes if to_ns(change.time_s) < self.env.end_ns]
@@ -250,10 +314,13 @@ class Simulation:
     def _steer(self, agent: int = 0) -> int:
         """Before any change from outside."""
         agent = whole_below(agent, self.plan.roster.count, "agent")
-        if self.done:
-            raise InputError("this run has finished; start another")
+        self._check_not_done()
         self._is_steered = True
         return agent
+
+    def _check_not_done(self) -> None:
+        if self.env.now_ns >= self.env.end_ns:
+            raise InputError("this run has finished; start another, or lengthen duration_s")
 
     def _switch(self, agent: int, on: bool) -> None:
         if self.plan.team and not on:
@@ -286,12 +353,20 @@ class Simulation:
         target_m = as_point(position_m, "position", mobility.position_at(agent, self.now_ns)[2])
         if floor_plan and must_be_free:
             check_free(floor_plan, target_m[None], "position")
-        for component in self._components:
-            component.check_move(agent, target_m)
+        self._put(range(agent, agent + 1), target_m[None])
+
+    def _put(self, agents: range, targets_m: Floats) -> None:
+        if self._team:
+            for agent, target_m in zip(agents, targets_m, strict=True):
+                self._team.check_move(agent, target_m)
         self._land_slot()
-        mobility.positions_m[agent], mobility.follows_track[agent], self._is_placed = target_m, False, True
+        mobility, rows = self._stage.agents.mobility, slice(agents.start, agents.stop)
+        mobility.positions_m[rows], mobility.follows_track[rows], self._is_placed = targets_m, False, True
+        if len(mobility.legs):
+            mobility.legs["lasts_ns"][rows] = 0
         for component in self._components:
-            component.moved(agent)
+            for agent in agents:
+                component.moved(agent)
 
     def _place(self) -> None:
         """Where nothing in the run depends on positions, they are drawn only once someone asks."""
@@ -303,7 +378,9 @@ class Simulation:
     def _positions_m(self) -> Floats:
         with located("this run has no positions"):
             self._place()
-        return all_positions_m(self._stage.agents.mobility, self.now_ns)[: self.plan.roster.count]
+        positions_m = all_positions_m(self._stage.agents.mobility, self.now_ns)[: self.plan.roster.count]
+        positions_m.setflags(write=False)
+        return positions_m
 
     def _the_team(self, asked: str) -> TeamComponent:
         if self._team is None:
@@ -329,7 +406,7 @@ class Simulation:
         roster, names = self.plan.roster, self.plan.roster.names
         agents = {"agent": np.arange(roster.count, dtype=np.int32), "group": named(roster.group_of, names)}
         agents["on"] = self._stage.agents.on[: roster.count].copy()
-        if self.plan.is_placed:
+        if self.plan.is_placed or (self._stepped and self._is_placed):
             agents |= dict(zip(("x_m", "y_m", "z_m"), self._positions_m().T.copy(), strict=True))
         groups = {"group": named(np.arange(len(names)), names), "agents": np.bincount(roster.group_of)}
         tables = {"series": self.series(), "agents": agents, "groups": groups}
@@ -343,6 +420,8 @@ class Simulation:
 
     def _snapshot(self, events: MemoryStore) -> Run:
         self.log.flush()
+        if self._robots:
+            self._robots.flush()
         plan, replication, (values, doubts) = self.plan, self.replication, self._figures()
         record = RunRecord(
             kind=plan.kind,

@@ -84,7 +84,6 @@ def test_the_series_samples_the_logged_potential():
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"duration_s": 1e9}, "out=DIR"),
         ({"world.cell_m": 1e-4}, "cells, past the limit"),
         ({"agents.count": 20_000, "learning.unheard": "last_known"}, "at most 10,000"),
         ({"log.events": ["revisions"]}, "did you mean 'revision'"),

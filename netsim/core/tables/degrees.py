@@ -36,9 +36,18 @@ def has_fix(latitude: Floats, longitude: Floats) -> Bools:
 
 def project(origin_deg: tuple[float, float], latitude: Any, longitude: Any) -> Floats:
     """(..., 2) meters east and north of the origin: azimuthal equidistant, on WGS 84."""
+    return np.stack(_plane(origin_deg)(longitude, latitude), axis=-1)
+
+
+def to_degrees(origin_deg: tuple[float, float], points_m: Floats) -> tuple[Floats, Floats]:
+    """The inverse of `project`: latitudes and longitudes."""
+    longitude, latitude = _plane(origin_deg)(points_m[..., 0], points_m[..., 1], inverse=True)
+    return latitude, longitude
+
+
+def _plane(origin_deg: tuple[float, float]) -> Any:
     from pyproj import Proj
 
     if abs(origin_deg[0]) > 90:
         raise InputError(f"{origin_deg[0]:g} is no latitude; give latitude, then longitude")
-    plane = Proj(proj="aeqd", ellps="WGS84", lat_0=origin_deg[0], lon_0=origin_deg[1])
-    return np.stack(plane(longitude, latitude), axis=-1)
+    return Proj(proj="aeqd", ellps="WGS84", lat_0=origin_deg[0], lon_0=origin_deg[1])

@@ -1,0 +1,1 @@
+"""Robots that a user's code drives: their motion, their messages and their measures."""

@@ -1,0 +1,165 @@
+"""Messages between agents, and the inboxes where they wait."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from simpy import Event
+
+from netsim.core.environment import NS_PER_S, Environment
+from netsim.core.errors import InputError
+
+_LEAST_INBOX, _ALL_INBOXES = 20_000, 2_000_000  # in messages
+_UNCHANGING = frozenset({int, float, bool, complex, str, bytes, type(None)})
+_new = tuple.__new__  # a third of the cost of calling the class
+
+
+class Message(NamedTuple):
+    """One that has arrived."""
+
+    sender: int
+    receiver: int
+    payload: Any
+    sent_s: float
+    time_s: float  # of its arrival
+    power_dbm: float  # on its last hop; NaN where no power is worked out
+
+
+def snapshot(payload: Any) -> Any:
+    """Containers and arrays as they are now, so that a later change cannot reach a receiver without a radio."""
+    kind = type(payload)
+    if kind in _UNCHANGING:
+        return payload
+    if kind is np.ndarray:
+        if payload.flags.writeable or payload.base is not None:
+            payload = payload.copy()
+            payload.setflags(write=False)
+        return payload
+    if kind is tuple or kind is list:
+        return kind(payload if _UNCHANGING.issuperset(map(type, payload)) else map(snapshot, payload))
+    if kind is dict:
+        return dict(zip(payload, map(snapshot, payload.values()), strict=True))
+    return payload.copy() if kind in (set, bytearray) else payload
+
+
+class Post(ABC):
+    """A message goes to its inbox only when someone looks, or is waiting for one."""
+
+    def __init__(self, env: Environment, count: int, warmup_ns: int) -> None:
+        self._env, self._warmup_ns = env, warmup_ns
+        # Nothing is kept for an agent that no one reads for.
+        self._inboxes: list[list[Message] | deque[Message]] = [deque(maxlen=0)] * count
+        self._waits: dict[int, deque[Event]] = {}
+        self._overflowed: set[int] = set()
+        self._most_unread = max(_LEAST_INBOX, _ALL_INBOXES // count)
+        self.sent = self.received = 0  # of the messages sent after the warm-up
+        self._unchecked = 0
+
+    @abstractmethod
+    def send(self, sender: int, receivers: range | None, payload: Any, size_bytes: float) -> None:
+        """To each of these agents but the sender, or to all in range."""
+
+    @abstractmethod
+    def deliver_arrivals(self) -> None:
+        """Call `_deliver` for all that have arrived by now."""
+
+    @abstractmethod
+    def _watch(self, agent: int, is_waiting: bool) -> None:
+        """While an agent waits, `_answer_waits` must be called at each arrival for it."""
+
+    def open_inboxes(self, agents: Iterable[int]) -> None:
+        self.deliver_arrivals()
+        for agent in agents:
+            self._inboxes[agent] = []
+
+    def take(self, agent: int) -> list[Message]:
+        """Its messages, oldest first."""
+        self.deliver_arrivals()
+        return self._empty(agent)
+
+    def take_all(self, agents: Iterable[int]) -> list[Message]:
+        self.deliver_arrivals()
+        return [message for agent in agents if self._inboxes[agent] for message in self._empty(agent)]
+
+    def wait(self, agent: int, timeout_s: float | None) -> Event:
+        """For its next message, or for None after the timeout."""
+        event = Event(self._env)
+        self.deliver_arrivals()
+        self._check_nothing_lost(agent)
+        if inbox := self._inboxes[agent]:
+            return event.succeed(_oldest(inbox))
+        waits = self._waits.setdefault(agent, deque())
+        if waits and not waits[-1].callbacks:
+            waits.pop()
+        waits.append(event)
+        self._watch(agent, True)
+        if timeout_s is not None:
+            self._env.timeout(max(timeout_s, 0)).callbacks.append(lambda _: self._give_up(agent, event))
+        return event
+
+    def _deliver(
+        self,
+        sender: int,
+        payload: Any,
+        sent_ns: int,
+        time_ns: int,
+        receivers: Sequence[int],
+        powers_dbm: Sequence[float],
+    ) -> None:
+        inboxes, sent_s, time_s = self._inboxes, sent_ns / NS_PER_S, time_ns / NS_PER_S
+        for receiver, power_dbm in zip(receivers, powers_dbm):  # noqa: B905
+            inboxes[receiver].append(_new(Message, (sender, receiver, payload, sent_s, time_s, power_dbm)))
+        if sent_ns >= self._warmup_ns:
+            self.received += len(receivers)
+        self._unchecked += 1
+        if self._unchecked >= _LEAST_INBOX // 4:
+            self._drop_overfull_inboxes()
+
+    def _answer_waits(self, _event: object = None) -> None:
+        self.deliver_arrivals()
+        for agent in [agent for agent in self._waits if self._inboxes[agent]]:
+            waits, inbox = self._waits[agent], self._inboxes[agent]
+            while waits and inbox:
+                # A wait that lost a race, as in `receive() | other`, has no one left behind it.
+                if (event := waits.popleft()).callbacks:
+                    event.succeed(_oldest(inbox))
+            self._forget_if_done(agent)
+
+    def _give_up(self, agent: int, event: Event) -> None:
+        if event in self._waits.get(agent, ()):
+            self._waits[agent].remove(event)
+            event.succeed(None)
+            self._forget_if_done(agent)
+
+    def _forget_if_done(self, agent: int) -> None:
+        if not self._waits[agent]:
+            del self._waits[agent]
+            self._watch(agent, False)
+
+    def _empty(self, agent: int) -> list[Message]:
+        if self._overflowed:
+            self._check_nothing_lost(agent)
+        messages, self._inboxes[agent] = self._inboxes[agent], []
+        return messages  # type: ignore[return-value]
+
+    def _drop_overfull_inboxes(self) -> None:
+        """A robot that never reads costs no memory, and one that reads too late is told."""
+        self._unchecked = 0
+        for agent, inbox in enumerate(self._inboxes):
+            if len(inbox) > self._most_unread:
+                inbox.clear()
+                self._overflowed.add(agent)
+
+    def _check_nothing_lost(self, agent: int) -> None:
+        if agent in self._overflowed:
+            raise InputError(
+                f"agent {agent} left over {self._most_unread:,} messages unread; read them more often"
+            )
+
+
+def _oldest(inbox: list[Message] | deque[Message]) -> Message:
+    message = inbox[0]
+    del inbox[0]
+    return message

@@ -1,0 +1,220 @@
+"""The robot that a user's controller works with."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from simpy import Event
+
+from netsim.channel.channel import as_point, as_points
+from netsim.core.arrays import Floats, Point
+from netsim.core.clocks import poisson_gap_ns
+from netsim.core.environment import NS_PER_S
+from netsim.core.errors import InputError, suggest, whole_below
+from netsim.core.streams import branch, generator
+from netsim.robots.drive import Drive, Ground
+from netsim.robots.measures import Measures
+from netsim.robots.post import Message, Post, snapshot
+
+USUAL_MESSAGE_BYTES = 100
+_FIRST_USER_PRIORITY = 1
+
+
+class Parameters(dict[str, Any]):
+    """The scenario's [parameters]."""
+
+    def __missing__(self, name: str) -> Any:
+        raise MissingParameterError(
+            f"parameters.{name}: missing; add it to the scenario, or {suggest(name, self)}"
+        )
+
+
+class MissingParameterError(InputError, KeyError):
+    __str__ = InputError.__str__
+
+
+class Addresses(NamedTuple):
+    count: int  # type: ignore[assignment]
+    groups: Mapping[str, range]
+
+    def receivers(self, sender: int, to: Any) -> range:
+        if isinstance(to, str):
+            if to not in self.groups:
+                raise InputError(f"to: there is no group {to!r}; {suggest(to, self.groups)}")
+            return self.groups[to]
+        if (agent := whole_below(to, self.count, "agent")) == sender:
+            raise InputError(f"agent {sender} cannot send to itself")
+        return range(agent, agent + 1)
+
+
+def checked_size(size_bytes: Any) -> float:
+    if not (isinstance(size_bytes, int | float | np.number) and 0 < size_bytes <= 1e9):
+        raise InputError(f"size_bytes must be above 0 and at most 1e9, not {size_bytes!r}")
+    return float(size_bytes)
+
+
+class Surroundings(NamedTuple):
+    """What all robots of a run have in common."""
+
+    ground: Ground
+    post: Post
+    measures: Measures
+    addresses: Addresses
+    parameters: Parameters
+    axes: int  # of the positions that robots see: 2 or 3, or 0 if they have none
+    link_probability: Callable[
+        [int, Floats, Floats], Floats
+    ]  # from an agent's radio at a to one like it at b
+    key: int
+
+
+class Robot:
+    """Yield `env.timeout(seconds)`, `tick()`, `receive()` or `go_to(position_m)`. Nothing else takes time."""
+
+    # So that a misspelt setting is an error, and not a new attribute that changes nothing.
+    __slots__ = (
+        *("env", "agent", "agents", "group", "groups", "parameters", "_drive", "_shared", "_post", "_axes"),
+        *("_position_at", "_random", "_mean_tick_ns", "_ticks"),
+    )
+
+    def __init__(
+        self, shared: Surroundings, agent: int, group: str, drive: Drive, clock_rate_hz: float
+    ) -> None:
+        self.env, self.agent, self.agents = shared.ground.env, agent, shared.addresses.count
+        self.group, self.groups, self.parameters = group, shared.addresses.groups, shared.parameters
+        self._drive, self._shared, self._post, self._axes = drive, shared, shared.post, shared.axes
+        self._position_at = shared.ground.position_at
+        self._random: np.random.Generator | None = None
+        self._mean_tick_ns, self._ticks = NS_PER_S / clock_rate_hz if clock_rate_hz else math.inf, 0
+
+    # ---- Waiting
+
+    def tick(self) -> Event:
+        """The next tick of its Poisson clock, whose rate is `clock_rate_hz`."""
+        self._ticks += 1
+        key = branch(branch(self._shared.key, 0), self.agent)
+        return self.env.at(
+            self.env.now_ns + poisson_gap_ns(key, self._ticks, self._mean_tick_ns), _FIRST_USER_PRIORITY
+        )
+
+    def receive(self, timeout_s: float | None = None) -> Event:
+        """Gives its oldest unread message once there is one, or None if none comes in time."""
+        return self._post.wait(self.agent, timeout_s)
+
+    # ---- Talking
+
+    def messages(self) -> list[Message]:
+        """Those that have arrived since the last call, oldest first."""
+        return self._post.take(self.agent)
+
+    def send(
+        self, payload: Any = None, to: int | str | None = None, size_bytes: float = USUAL_MESSAGE_BYTES
+    ) -> None:
+        """To an agent, to each member of a group, or to all in range."""
+        if type(size_bytes) is not int or not 0 < size_bytes <= 1e9:
+            size_bytes = checked_size(size_bytes)
+        receivers = None if to is None else self._shared.addresses.receivers(self.agent, to)
+        if self._drive.is_on:
+            self._post.send(self.agent, receivers, snapshot(payload), size_bytes)
+
+    def link_probability(self, a: ArrayLike, b: ArrayLike | None = None) -> Floats:
+        """That a lone message gets from a to b, or without b from here to a. Arrays of places broadcast."""
+        at = self._at()
+        ends = (at, a) if b is None else (a, b)
+        return self._shared.link_probability(self.agent, *(as_points(end, "position", at[2]) for end in ends))
+
+    # ---- Moving
+
+    @property
+    def position_m(self) -> Floats:
+        """(x, y), or (x, y, height) if the scenario gives positions in three dimensions."""
+        at = self._position_at(self.agent, self.env._now) if self._axes else self._at()
+        return _read_only(at[: self._axes])
+
+    @property
+    def height_m(self) -> float:
+        return self._at()[2]
+
+    @property
+    def velocity_m_per_s(self) -> Floats:
+        """As it is now: 0 once a wall has stopped it. Set it to (east, north), or (east, north, up)."""
+        now_ns = self.env.now_ns
+        here, soon = np.array(self._at()), self._position_at(self.agent, now_ns + 1_000_000)
+        return _read_only(np.round((soon - here) * 1000, 9)[: self._axes])
+
+    @velocity_m_per_s.setter
+    def velocity_m_per_s(self, velocity: ArrayLike) -> None:
+        self._drive.set_velocity(_three_numbers(velocity, 0.0, "velocity_m_per_s"))
+
+    @property
+    def goal_m(self) -> Floats | None:
+        """None once it is reached. Set it to drive there around the walls, or to None to stop."""
+        return None if self._drive.goal is None else _read_only(self._drive.goal[: self._axes])
+
+    @goal_m.setter
+    def goal_m(self, goal: ArrayLike | None) -> None:
+        if goal is None:
+            self.velocity_m_per_s = 0, 0
+        else:
+            self._drive.set_goal(_three_numbers(goal, self._at()[2], "goal_m"))
+
+    def go_to(self, goal_m: ArrayLike, speed_m_per_s: float | None = None) -> Event:
+        """Set the goal. The event gives True on arrival, or False if the robot is told something else first."""
+        if speed_m_per_s is not None and not 0 < speed_m_per_s < 1e9:
+            raise InputError(f"speed_m_per_s must be above 0, not {speed_m_per_s}")
+        self._drive.set_goal(_three_numbers(goal_m, self._at()[2], "goal_m"), speed_m_per_s)
+        return self._drive.arrival()
+
+    def can_reach(self, goal_m: ArrayLike) -> bool:
+        x_m, y_m, z_m = as_point(goal_m, "goal_m", self._at()[2]).tolist()
+        return self._drive.can_reach((x_m, y_m, z_m))
+
+    def is_free(self, positions_m: ArrayLike) -> Any:
+        """Whether each is inside the world and clear of its walls."""
+        return self._shared.ground.ways.is_free(as_points(positions_m, "positions_m"))[()]
+
+    def free_distance_m(self, headings_rad: ArrayLike) -> Floats:
+        """To the first wall or edge in each direction, counted from east toward north, like a laser scanner."""
+        self._at()
+        headings, measure = np.asarray(headings_rad, float), self._shared.ground.free_ahead_m
+        if not np.isfinite(headings).all():
+            raise InputError("headings_rad: give finite numbers")
+        distances_m = [measure(self.agent, self.env.now_ns, heading) for heading in headings.ravel().tolist()]
+        return np.reshape(distances_m, headings.shape)[()]
+
+    # ---- Measuring
+
+    def record(self, name: str, value: float) -> None:
+        """Add a row to the table `record`. The name also becomes a series, and a summary key `final_NAME`."""
+        self._shared.measures.record(self.agent, name, value)
+
+    @property
+    def random(self) -> np.random.Generator:
+        """This robot's own, fixed by the seed and the replication."""
+        self._random = self._random or generator(branch(branch(self._shared.key, 1), self.agent))
+        return self._random
+
+    def _at(self) -> Point:
+        if not self._axes:
+            raise InputError(NO_POSITIONS)
+        return self._position_at(self.agent, self.env._now)
+
+
+NO_POSITIONS = "this run has no positions; add a [world] to start in, or agents.positions_m"
+
+
+def _read_only(values: Any) -> Floats:
+    array = np.array(values)
+    array.setflags(write=False)
+    return array
+
+
+def _three_numbers(given: Any, third: float, name: str) -> Point:
+    try:
+        values = given.tolist() if type(given) is np.ndarray else given
+        x, y, z = (*values, third) if len(values) == 2 else values
+        return x + 0.0, y + 0.0, z + 0.0
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: give 2 or 3 numbers, not {given!r}") from None
