@@ -49,6 +49,10 @@ def use_in_run(plan: Plan) -> ScenarioUse:
             use_channel(use, fades_last=True)
             use_places(use)
             use_motion(use, watches_links=True)
+        if plan.may_carry_messages and plan.link_sampling:
+            use.uses("radio.bitrate_bps")
+        if plan.may_carry_messages and plan.network:  # which may be unicast
+            use.uses("access.acknowledge", "access.max_retries")
         if plan.accesses:
             _use_air(use, plan)
         if plan.robots:

@@ -41,7 +41,8 @@ class Plan:
         if engine not in ENGINES:
             raise InputError(f"there is no engine {engine!r}; {suggest(engine, ENGINES)}")
         self.accesses: list[Access] = []
-        self.roster = self._add_components(is_stepped or bool(code.processes))
+        self.may_carry_messages = is_stepped or bool(code.processes or self.setting.controllers)
+        self.roster = self._add_components(self.may_carry_messages)
         if self.setting.controllers or not (self.team or self.accesses or self.link_sampling):
             self.robots = self.robots_plan()
         components = {

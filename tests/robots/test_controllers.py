@@ -75,7 +75,7 @@ def test_goals_are_reached_around_the_walls():
     assert max(detours) > 1.2
     for _, track in run.table("position").groupby("agent"):
         points_m = track[["x_m", "y_m"]].to_numpy()
-        assert is_free(plan, np.linspace(points_m[:-1], points_m[1:], 101)).all()
+        assert is_free(plan, np.linspace(points_m[:-1], points_m[1:], 102)).all()
 
 
 def test_a_robot_that_is_off_is_paused_and_not_started_twice():

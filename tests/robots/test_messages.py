@@ -9,7 +9,7 @@ CHANNEL = {
     "fading": {"model": "rayleigh"},
 }
 CSMA = {"access": {"protocol": "csma"}}
-LINE = {"duration_s": 10, "agents": {"positions_m": [[0, 0], [5, 0], [10, 0]]}}
+LINE = {"duration_s": 10, "agents": {"count": 3}}
 
 
 def rayleigh_probability(distance_m):

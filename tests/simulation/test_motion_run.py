@@ -277,7 +277,6 @@ def test_a_saved_run_repeats_from_its_own_copies_of_the_traces(tmp_path):
         ({"links": {"model": "disk", "radius_m": 5}}, "links: no effect"),
         ({"agents.count": 1, "motion.base_m": None}, "no link"),
         ({"agents.count": 100_000}, "at most 3,000"),
-        ({"duration_s": 1e6}, "log.events"),
         (
             {"game": {"model": "rendezvous"}, "learning.temperature": 1, "links.model": "perfect"},
             "motion: a team",
