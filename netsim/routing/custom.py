@@ -9,10 +9,11 @@ from netsim.core.settings import setting
 from netsim.layers.layer import Layer
 from netsim.layers.routing import RoutingContext, RoutingModel, routing
 from netsim.layers.users import build_users_layer
+from netsim.routing.generator import GeneratorRouting, Routers
 
 
 class PythonRouting(RoutingModel):
-    """A class of yours, with the methods of the built-in protocols. Running the scenario runs its file."""
+    """Yours: a generator function that takes a router, or a class. Running the scenario runs its file."""
 
     protocol: Literal["python"]
     source: PythonObject | None = setting(None, '`"file.py:name"`. Left out, pass `routing=` in Python.')
@@ -32,4 +33,6 @@ class PythonRouting(RoutingModel):
         return bool(getattr(self._model, "floods", False))
 
     def build(self, context: RoutingContext) -> Layer:
+        if callable(self._model) and not isinstance(self._model, type):
+            return Layer(GeneratorRouting(Routers(self._model, context)), timers=1, is_users=True)
         return build_users_layer(self._model, routing, context)

@@ -18,7 +18,14 @@ from netsim.layers.node import Node
 from netsim.layers.records import NO_ROUTE, NONE, is_group
 from netsim.layers.routing import RoutingContext, routing
 from netsim.routing.control import Control, new_control
-from netsim.routing.relaying import Interval, RelayingModel, belongs_to, forget, needs_route
+from netsim.routing.relaying import (
+    Interval,
+    RelayingModel,
+    belongs_to,
+    count_destinations,
+    forget,
+    needs_route,
+)
 from netsim.spectrum.frames import EVERYONE
 
 # A beacon's own part, and that for each tree and for each neighbor
@@ -30,7 +37,8 @@ _FAILURE_FACTOR = 4.0  # on a link's cost for each packet that has failed on it 
 # A packet's `header` is its sender's cost in these steps, times _MOST_RISES, plus how often that cost has risen on
 # its way. It falls at every hop unless there is a loop.
 _COST_STEPS, _MOST_RISES = 1000, 4
-_KEPT_BEACONS, _SPARE_TREES = 8, 16
+_KEPT_BEACONS = 8
+_SPARE_PLACES = 2**24  # of neighbors, in the trees of destinations that no flow names
 
 _STATE = np.dtype([(name, "i8") for name in ("interval_ns", "window", "hop_limit")])
 # What one node knows of another as a neighbor, and as a sink. Bit k of `history` is the kth beacon before its last.
@@ -197,7 +205,8 @@ class TreeSettings(RelayingModel):
         states["interval_ns"] = context.each_ns("beacon_interval_s")
         states["window"], states["hop_limit"] = map(context.each, ("window_beacons", "hop_limit"))
         named = [each for each in context.destinations.tolist() if each >= 0 or is_group(each)]
-        roots = np.array(named + [NONE] * _SPARE_TREES)
+        spare = min(max(_SPARE_PLACES // count**2, 1), count_destinations(context))
+        roots = np.array(named + [NONE] * spare)
         rules = Tree(
             heard_places=context.new_table(_PLACE, len(roots), count, count),
             control=new_control(context, _BEACON, _KEPT_BEACONS),

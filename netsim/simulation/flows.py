@@ -16,9 +16,11 @@ from netsim.layers.records import ALL_NODES
 from netsim.layers.routing import RoutingContext, RoutingModel, TrueLinks
 from netsim.metrics.packet_counters import PacketCounters
 from netsim.network.building import Placed
+from netsim.network.driver import NetworkDriver
 from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
 from netsim.routing.flood import FloodSettings
+from netsim.routing.generator import GeneratorRouting
 from netsim.scenario import Scenario
 from netsim.simulation.access import Access
 from netsim.simulation.component import Stage
@@ -49,7 +51,7 @@ class Routing(NamedTuple):
 
 
 def list_routings(scenario: Scenario, roster: Roster, passed: Any) -> list[Routing]:
-    """Groups that name one protocol run it together. `passed` is the class of `routing=`."""
+    """Groups that name one protocol run it together. `passed` is that of `routing=`."""
     if passed is not None:
         return [Routing(PythonRouting.of(passed), np.arange(roster.count))]
     usual: RoutingModel = DirectSettings(protocol="direct")
@@ -92,6 +94,13 @@ def build_routings(plan: "NetworkPlan", stage: Stage, channel: Propagation) -> l
         Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stage.stream("routing"))
         for own in plan.routings
     ]
+
+
+def attach_routers(routings: Sequence[Placed], driver: NetworkDriver) -> None:
+    """Users' generators run on the driver's clock."""
+    for own in routings:
+        if isinstance(own.layer.rules, GeneratorRouting):
+            own.layer.rules.routers.attach(driver.env, driver.wake_at_next)
 
 
 def _longest_frame_bytes(access: Access, context: MacContext) -> float:
