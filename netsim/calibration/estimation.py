@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.calibration.fades import GAUSSIAN, Fades, nakagami_with
-from netsim.calibration.likelihood import Evaluation, Likelihood, Line, Readings, group
+from netsim.calibration.likelihood import Evaluation, Likelihood, Readings, group
 from netsim.calibration.residuals import Residuals
 from netsim.channel.fitted.kriging import Scatter, nearest
+from netsim.channel.fitted.posterior import Belief
 from netsim.core.arrays import Floats
 from netsim.core.errors import ModelWarning
 
@@ -28,7 +29,7 @@ class Estimate(NamedTuple):
     best: Evaluation
     fades: Fades
     log_variances: Floats  # of the logarithms of the scatter; of the fading's alone without a spatial model
-    alternatives: list[tuple[Scatter, Line]]  # equally likely, and spread as the posterior is
+    alternatives: list[Belief]  # equally likely, and spread as the posterior is
     losses_are_weak_signals: bool
 
 
@@ -76,8 +77,12 @@ class _Search:
     def __init__(self, likelihood: Likelihood, readings: Readings, start: Floats | None = None) -> None:
         self.likelihood = likelihood
         self._free = slice(0, 3) if likelihood.is_spatial else slice(2, 3)
-        design, power_dbm = readings.columns[:, :2], readings.columns[:, 2]
-        spread_db = max((power_dbm - design @ np.linalg.lstsq(design, power_dbm)[0]).std(), 1e-3)
+        design, power_dbm = readings.columns[:, :-1], readings.columns[:, -1]
+        spread_db = max((power_dbm - design @ np.linalg.lstsq(design, power_dbm, rcond=None)[0]).std(), 1e-3)
+        if likelihood.radio.any():
+            likelihood.power_spread_db = float(
+                spread_db
+            )  # a wide start, so that no offset passes for shadowing
         extent_m = max(float(np.linalg.norm(readings.places[:, :2].std(axis=0))), 1e-2)
         self._prior = np.log([0.7 * spread_db, extent_m / 4, 0.7 * spread_db])[self._free]
         starts = [self._prior if start is None else start]
@@ -87,7 +92,7 @@ class _Search:
         self._height, self.best = self._evaluate(self.logs)
         self.settled = any(self._step() < _TOLERANCE for _ in range(_MOST_STEPS))
 
-    def alternatives(self) -> list[tuple[Scatter, Line]]:
+    def alternatives(self) -> list[Belief]:
         """Two points on each axis of the posterior, drawn in where it falls faster than a Gaussian."""
         variances, axes = np.linalg.eigh(self.covariance)
         offsets, fall = (axes * np.sqrt(len(axes) * variances)).T, len(axes) / 2
@@ -98,7 +103,7 @@ class _Search:
                 if self._height - height < 1.5 * fall:
                     break
                 offset = offset * max(0.6, math.sqrt(fall / (self._height - height)))
-            found.append((there.scatter, there.line))
+            found.append(Belief(there.scatter, there.line))
         return found
 
     def _bounded(self, logs: Floats) -> Floats:
@@ -120,6 +125,9 @@ class _Search:
             for _ in range(2):
                 self.likelihood.update_stand_ins(self.best, fades)
                 self._height, self.best = self._evaluate(logs)
+        if self.likelihood.radio.any():
+            self.likelihood.power_spread_db = float(self.likelihood.power_spreads_db(self.best)[0])
+            self._height, self.best = self._evaluate(logs)
         heights, nudged = zip(*(self._evaluate(logs + _NUDGE * axis) for axis in identity), strict=True)
         information = self.likelihood.information(self.best, list(nudged), _NUDGE)
         information += identity / _PRIOR_DEVIATION**2

@@ -1,5 +1,6 @@
 """A fitted channel: its figures, its predictions and its file."""
 
+import json
 import math
 import os
 import warnings
@@ -8,28 +9,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import special
 
 from netsim.calibration.estimation import estimate
 from netsim.calibration.likelihood import Readings
 from netsim.calibration.measurements import Measurements
-from netsim.calibration.prediction import cross_validate, predict
+from netsim.calibration.prediction import cross_validate, hold_out_radios
+from netsim.calibration.predictor import Predictor
 from netsim.calibration.variogram import variogram
-from netsim.channel.channel import as_points
-from netsim.channel.fitted.file import FORMAT_VERSION, FittedChannel, check_radios_apart
-from netsim.channel.fitted.kriging import places_of, surrounding
+from netsim.calibration.wall_terms import check_on_plan, supported
+from netsim.channel.building import TERMS, make_building
+from netsim.channel.fitted.file import FORMAT_VERSION, FittedChannel, SavedBelief, check_radios_apart
+from netsim.channel.fitted.kriging import places_of
+from netsim.channel.fitted.posterior import Belief, Posterior, Regressors
+from netsim.channel.fitted.walls import FittedWalls
 from netsim.core.arrays import Floats
 from netsim.core.destination import replacing
-from netsim.core.errors import InputError, ModelWarning, suggest
-from netsim.core.tables.degrees import project
+from netsim.core.errors import InputError, ModelWarning
 from netsim.phy.radio import RadioSettings
-
-MAX_POINTS = 20_000_000
-_POINTS_AT_ONCE = 20_000
+from netsim.world.floor_plan import FloorPlan
 
 
-class ChannelFit:
+class ChannelFit(Predictor):
     """What `fit_channel` returns."""
 
     def __init__(
@@ -39,37 +40,46 @@ class ChannelFit:
         least_m: float,
         tx_power_dbm: float | None,
         threshold_dbm: float | None,
+        plan: FloorPlan | None = None,
     ) -> None:
         self.measurements, self.reference_distance_m, self.tx_power_dbm = measured, reference_m, tx_power_dbm
-        self.least_distance_m = least_m
+        self.least_distance_m, self.plan, self.origin_deg = least_m, plan, measured.origin_deg
         self.floor_dbm = float(measured.power_dbm[measured.censored][0]) if measured.censored.any() else None
         usual_dbm = RadioSettings().sensitivity_dbm if self.floor_dbm is None else self.floor_dbm
         self.threshold_dbm = usual_dbm if threshold_dbm is None else threshold_dbm
-        self.is_spatial = measured.positions_m is not None
-        positions_m = (
-            np.zeros((len(measured.radio), 3)) if measured.positions_m is None else measured.positions_m
-        )
-        self.height_m = float(np.median(positions_m[:, 2]))
-        columns = np.column_stack([self._design(measured.distance_m), measured.power_dbm])
-        readings = Readings(places_of(positions_m, measured.radio), columns, measured.censored)
-        self._estimate = estimate(readings, self.is_spatial)
+        regressors = Regressors(least_m)
+        if plan is not None:
+            check_on_plan(measured, plan)
+            regressors = Regressors(least_m, make_building(plan, dict.fromkeys(TERMS, 0.0)), TERMS)
+        if measured.positions_m is None:
+            places, design = np.zeros((len(measured.radio), 4)), regressors.of_distances(measured.distance_m)
+            self.height_m, radios_m = 0.0, {}
+        else:
+            places, radios_m = places_of(measured.positions_m, measured.radio), measured.radios_m
+            design = regressors.of_links(
+                np.array(list(radios_m.values()))[measured.radio], measured.positions_m
+            )
+            self.height_m = float(np.median(measured.positions_m[:, 2]))
+
+        readings = Readings(places, np.column_stack([design, measured.power_dbm]), measured.censored)
+        self._estimate = self._with_all_terms = estimate(readings, bool(radios_m))
+        kept = supported(self._estimate.best.line.coefficients, self._estimate.best.line.covariance)
+        if len(kept) < design.shape[1]:
+            self._estimate = estimate(readings._replace(columns=readings.columns[:, [*kept, -1]]), True)
+            regressors = regressors._replace(terms=tuple(TERMS[column - 2] for column in kept[2:]))
+        best = self._estimate.best
+        beliefs = [Belief(best.scatter, best.line), *self._estimate.alternatives]
+        self._posterior = Posterior(regressors, radios_m, best.sites, best.means, beliefs)
         self._fades = self._estimate.fades
         self.losses_are_weak_signals = self._estimate.losses_are_weak_signals
 
-    def __repr__(self) -> str:
-        return f"ChannelFit({', '.join(f'{key}={row[0]:.4g}' for key, row in self._intervals.items())})"
-
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        """The parameters, their 95% intervals, the cross-validated error, and what became of the rows."""
+    def summary(self) -> dict[str, Any]:  # type: ignore[override]
+        """The parameters, their 95% intervals, the cross-validated errors, and what became of the rows."""
         summary: dict[str, Any] = {}
-        for key in (
-            "reference_power_dbm",
-            "exponent",
-            "shadowing_sigma_db",
-            "decorrelation_m",
-            "fading_sigma_db",
-        ):
+        keys = ["reference_power_dbm", "exponent", "shadowing_sigma_db", "decorrelation_m", "fading_sigma_db"]
+        keys += [*TERMS] * (self.plan is not None) + ["power_spread_db"] * (len(self._posterior.radios_m) > 1)
+        for key in keys:
             names = key, f"{key}_low", f"{key}_high"
             summary |= zip(names, self._intervals.get(key, (None,) * 3), strict=True)
         law = self._fades.law
@@ -77,21 +87,58 @@ class ChannelFit:
         summary |= {"fading_mean_db": self._fades.mean_db, "reference_distance_m": self.reference_distance_m}
         summary |= {"least_distance_m": self.least_distance_m}
         summary |= {"floor_dbm": self.floor_dbm, "threshold_dbm": self.threshold_dbm}
-        return summary | cross_validate(self._estimate) | self.measurements.counts
+        summary |= cross_validate(self._estimate, self._posterior)
+        errors = self.radios.filter(like="held_out").mean().dropna()
+        return summary | {str(key): float(mean) for key, mean in errors.items()} | self.measurements.counts
+
+    @cached_property
+    def radios(self) -> pd.DataFrame:  # type: ignore[override]
+        """A row for each radio: its position, its own power with a 95% interval, and its error when held out."""
+        measured, line = self.measurements, self._estimate.best.line
+        names = pd.Index(list(self._posterior.radios_m), name="radio")
+        table = pd.DataFrame(self._posterior.positions_m, names, ["x_m", "y_m", "z_m"])
+        if not self.is_spatial:
+            return table
+        levers = self._at_reference - line.offset_slopes
+        errors_db = np.sqrt(((levers @ line.covariance) * levers).sum(axis=1) + line.offset_variances)
+        if (estimates := getattr(measured, "estimates", None)) is not None:
+            # An uncertain position makes the power uncertain too.
+            from_position_db = estimates.reindex(names, columns=["power_spread_db"]).fillna(0).to_numpy(float)
+            errors_db = np.hypot(errors_db, from_position_db[:, 0])
+        power_dbm = self._intervals["reference_power_dbm"][0] + line.offsets_db
+        for suffix, quantile in zip(("", "_low", "_high"), self._quantiles, strict=True):
+            table[f"reference_power_dbm{suffix}"] = power_dbm + quantile * errors_db
+        table["readings"] = np.bincount(measured.radio, minlength=len(names))
+        if estimates is not None:
+            # No radio is held out, since its position came from its own readings.
+            estimates = estimates.drop(columns="power_spread_db", errors="ignore")
+            return table.combine_first(estimates).reindex(
+                estimates.index, columns=table.columns.union(estimates.columns, sort=False)
+            )
+        return table.join(hold_out_radios(self._with_all_terms).set_axis(names)) if len(names) > 1 else table
 
     @property
-    def parameters(self) -> pd.DataFrame:
-        """A row for each parameter: its estimate, and the low and high ends of its 95% interval."""
-        return pd.DataFrame.from_dict(self._intervals, orient="index", columns=["estimate", "low", "high"])
+    def _at_reference(self) -> Floats:
+        """The regressors at the reference distance, on the line even if it levels off before."""
+        decades = math.log10(self.reference_distance_m / self.least_distance_m)
+        return np.array([1, -10 * decades, *[0] * len(self._posterior.regressors.terms)])
+
+    @property
+    def _quantiles(self) -> Floats:
+        """Of an estimate and the ends of its interval, in standard errors."""
+        return np.asarray(
+            special.stdtrit(len(self._estimate.likelihood.counts) - 2, 0.975) * np.array([0, -1, 1])
+        )
 
     @cached_property
     def _intervals(self) -> dict[str, tuple[float, ...]]:
-        fitted = self._estimate
+        fitted, quantile = self._estimate, self._quantiles
         scatter, line = fitted.best.scatter, fitted.best.line
-        quantile = special.stdtrit(len(fitted.likelihood.counts) - 2, 0.975) * np.array([0, -1, 1])
+        reported = np.vstack([self._at_reference, np.eye(len(line.coefficients))[1:]])
         variances = np.mean(
             [
-                other.covariance.diagonal() + (other.coefficients - line.coefficients) ** 2
+                (reported @ other.covariance @ reported.T).diagonal()
+                + (reported @ (other.coefficients - line.coefficients)) ** 2
                 for _, other in fitted.alternatives
             ],
             axis=0,
@@ -99,11 +146,10 @@ class ChannelFit:
         spread_variance = fitted.log_variances[-1]
         # The mean fade in dB goes about as the square of the spread.
         variances[0] += 4 * self._fades.mean_db**2 * min(spread_variance, 1)
-        power_dbm = line.coefficients[0] - self._fades.mean_db
-        rows = {
-            "reference_power_dbm": power_dbm + quantile * math.sqrt(variances[0]),
-            "exponent": line.coefficients[1] + quantile * math.sqrt(variances[1]),
-        }
+        values = reported @ line.coefficients
+        values[0] -= self._fades.mean_db
+        keys = "reference_power_dbm", "exponent", *self._posterior.regressors.terms
+        rows = dict(zip(keys, values[:, None] + np.outer(np.sqrt(variances), quantile), strict=True))
         spread_db = scatter.fading_db * np.exp(quantile * math.sqrt(spread_variance))
         if self.is_spatial:
             errors = np.sqrt(fitted.log_variances)
@@ -111,41 +157,9 @@ class ChannelFit:
             rows["decorrelation_m"] = scatter.decorrelation_m * np.exp(quantile * errors[1])
         # Without positions nothing tells shadowing from fading, and by custom all of it is called shadowing.
         rows["fading_sigma_db" if self.is_spatial else "shadowing_sigma_db"] = spread_db
+        if len(self._posterior.radios_m) > 1:
+            rows["power_spread_db"] = fitted.likelihood.power_spreads_db(fitted.best)
         return {key: tuple(row.tolist()) for key, row in rows.items()}
-
-    def line_dbm(self, distance_m: Floats) -> Floats:
-        """The mean reading at each distance, wherever it is taken."""
-        return self._design(distance_m) @ self._estimate.best.line.coefficients
-
-    def predict(
-        self, points_m: ArrayLike, *, radio: str | None = None, threshold_dbm: float | None = None
-    ) -> pd.DataFrame:
-        """A new reading at each point: mean_dbm, std_db (fading included) and link_probability.
-
-        Points are (..., 2 or 3) meters, by default at the readings' median height; for a fit to distances
-        alone they are distances. The probability is that of reaching `threshold_dbm`.
-        """
-        if np.asarray(points_m, object if isinstance(points_m, list) else None).size > 3 * MAX_POINTS:
-            raise InputError(f"points_m: more than the limit of {MAX_POINTS:,} points; predict in parts")
-        threshold_dbm = self.threshold_dbm if threshold_dbm is None else threshold_dbm
-        if not math.isfinite(threshold_dbm):
-            raise InputError(f"threshold_dbm: must be a finite number, not {threshold_dbm}")
-        places, distance_m = self._locate(points_m, radio)
-        design, table = self._design(distance_m), np.empty((len(places), 3))
-        sites_m = self._estimate.best.sites.places if self.is_spatial else places[:0]
-        for start in range(0, len(places), _POINTS_AT_ONCE):
-            part = slice(start, start + _POINTS_AT_ONCE)
-            neighbors = surrounding(sites_m, places[part])
-            mean_dbm, variance = predict(self._estimate, places[part], design[part], neighbors)
-            outage = self._fades.chance_below(threshold_dbm - mean_dbm, variance)
-            table[part] = np.column_stack([mean_dbm, np.sqrt(variance), (1 - outage).clip(0, 1)])
-        return pd.DataFrame(table, columns=["mean_dbm", "std_db", "link_probability"])
-
-    def to_meters(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
-        """(..., 2) positions in the frame of a fit to latitudes and longitudes."""
-        if self.measurements.origin_deg is None:
-            raise InputError("this fit was not made from latitudes and longitudes")
-        return project(self.measurements.origin_deg, latitude, longitude)
 
     def variogram(self) -> pd.DataFrame:
         """distance_m, semivariance_db2 (half the mean squared difference of residuals), pairs, model_db2."""
@@ -165,12 +179,8 @@ class ChannelFit:
                 "position and the sign of the power, or measure over a wider range of distances"
             )
         check_radios_apart([at_m.tolist() for at_m in self.measurements.radios_m.values()])
-        sites = dict(zip(("x_m", "y_m", "layer", "radius_m"), best.sites.places.T, strict=True))
-        sites |= {"gap_m": best.sites.gap_m, "residual_db": best.means @ best.line.to_residual}
-        radio = np.unique(sites.pop("layer"), return_inverse=True)[1]
-        sites = {key: column.round(6) for key, column in sites.items()} | {"readings": best.sites.readings}
+        losses_db = {term: summary[term] for term in self._posterior.regressors.terms}
         shadowing = {"sigma_db": summary["shadowing_sigma_db"], "decorrelation_m": summary["decorrelation_m"]}
-        places_m = self.measurements.positions_m
         contents = {
             "format_version": FORMAT_VERSION,
             "result": "fitted channel",
@@ -180,15 +190,14 @@ class ChannelFit:
             "fading": self._fades.law,
             "knows_tx_power": self.tx_power_dbm is not None,
             "has_heights": self.measurements.has_heights,
-            "height_m": 0.0 if places_m is None else float(np.median(places_m[:, 2])),
+            "height_m": self.height_m,
             "scatter_db": best.scatter.fading_db,
             "summary": summary
             | {"tx_power_dbm": self.tx_power_dbm, "origin_deg": self.measurements.origin_deg},
-            "radios": [
-                {"name": name, "position_m": at_m.tolist()}
-                | {key: column[radio == index].tolist() for key, column in sites.items()}
-                for index, (name, at_m) in enumerate(self.measurements.radios_m.items())
-            ],
+            "radios": [self._saved_radio(index, name) for index, name in enumerate(self._posterior.radios_m)],
+            "walls": self.plan and FittedWalls.of(self.plan, losses_db),
+            "beliefs": [SavedBelief.of(belief, best.line.coefficients) for belief in self._posterior.beliefs],
+            "radio_table": json.loads(self.radios.to_json(orient="index", double_precision=15)),
         }
         text = FittedChannel.model_validate(contents).model_dump_json()
         with replacing(path, overwrite) as draft:
@@ -201,23 +210,15 @@ class ChannelFit:
                 stacklevel=2,
             )
 
-    def _design(self, distance_m: Floats) -> Floats:
-        """What multiplies the power at the reference distance, and the exponent."""
-        ratio = np.maximum(distance_m, self.least_distance_m) / self.reference_distance_m
-        return np.column_stack([np.ones(len(ratio)), -10 * np.log10(ratio)])
-
-    def _locate(self, points_m: ArrayLike, radio: str | None) -> tuple[Floats, Floats]:
-        """Each point's place, and its distance from the radio."""
-        if not self.is_spatial:
-            distance_m = np.ravel(points_m)
-            is_list = np.ndim(points_m) <= 1 and distance_m.dtype.kind in "iuf"
-            if not (is_list and (np.isfinite(distance_m) & (distance_m >= 0)).all()):
-                raise InputError("points_m: a fit to distances alone predicts at a list of distances")
-            return np.zeros((len(distance_m), 4)), distance_m
-        names = list(self.measurements.radios_m)
-        name = names[0] if radio is None and len(names) == 1 else str(radio)
-        if name not in names:
-            raise InputError(f"radio: say which one to predict for; {suggest(name, names)}")
-        points = as_points(points_m, "points_m", self.height_m).reshape(-1, 3)
-        distance_m = np.linalg.norm(points - self.measurements.radios_m[name], axis=1)
-        return places_of(points, names.index(name)), distance_m
+    def _saved_radio(self, index: int, name: str) -> dict[str, Any]:
+        best, own = self._estimate.best, self._posterior.sites_of(index)
+        x_m, y_m, _, radius_m = best.sites.places[own].T
+        columns = {"x_m": x_m, "y_m": y_m, "radius_m": radius_m, "gap_m": best.sites.gap_m[own]}
+        columns["residual_db"] = best.line.residuals_db(best.means[own], np.full(len(own), index))
+        columns["regressors"] = best.means[own, 1:-1].T
+        return {key: column.round(6).tolist() for key, column in columns.items()} | {
+            "name": name,
+            "position_m": self._posterior.radios_m[name].tolist(),
+            "readings": best.sites.readings[own].tolist(),
+            "offset_db": float(best.line.offsets_db[index]),
+        }

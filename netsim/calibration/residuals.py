@@ -21,7 +21,7 @@ class Residuals:
         sites = np.unique(likelihood.site[rows])
         self._mean_dbm, self._variance = likelihood.left_out(at, rows, sites, likelihood.others_near(sites))
         self._power_dbm, self._censored = (
-            likelihood.readings.columns[rows, 2],
+            likelihood.readings.columns[rows, -1],
             likelihood.readings.censored[rows],
         )
         self._spread_db = at.scatter.fading_db

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.spatial.distance import pdist
 
 from netsim.calibration.estimation import Estimate
-from netsim.channel.fitted.kriging import nearest
+from netsim.channel.fitted.kriging import nearest, radio_of
 
 _SAMPLE = 2000
 _BINS = 20
@@ -15,7 +15,10 @@ def variogram(estimate: Estimate) -> pd.DataFrame:
     """Over pairs of received readings of one radio: all pairs of a sample, and each with its nearest."""
     readings, scatter = estimate.likelihood.readings, estimate.best.scatter
     readings = readings.subset(np.flatnonzero(~readings.censored))
-    places, residual_db = readings.places, readings.columns @ estimate.best.line.to_residual
+    places, residual_db = (
+        readings.places,
+        estimate.best.line.residuals_db(readings.columns, radio_of(readings.places)),
+    )
     rows = np.random.default_rng(0).permutation(len(places))[:_SAMPLE]
     lag_m, squared = pdist(places[rows, :3]), pdist(residual_db[rows, None], "sqeuclidean")
     if len(rows) < len(places):

@@ -99,16 +99,22 @@ class ChannelSettings(Settings):
     @property
     def has_wall_losses(self) -> bool:
         """Whether links depend on the floor plan."""
-        return bool(self._own_wall_losses_db)
+        return bool(self._own_wall_losses_db or (self._fit and self._fit.wall_losses_db))
 
     def building(self, plan: FloorPlan | None) -> Building | None:
         """What the walls of the world's plan do to links, if anything."""
         losses_db = self._own_wall_losses_db
-        if plan is None or not plan.free.size:
+        plan = plan if plan is not None and plan.free.size else None
+        if self._fit:
+            if plan and self._fit.walls and self._fit.wall_losses_db and not self._fit.walls.is_on(plan):
+                text = "world.map is not the plan that channel.fitted was fitted on; its walls get the fitted losses"
+                warnings.warn(text, ModelWarning, stacklevel=1)
+            return self._fit.building(plan)
+        if plan is None:
             for key in losses_db:
                 raise InputError(f"channel.{key}: there are no walls; give a world.map, or remove this key")
             return None
-        if self.path_loss and not self._fit:
+        if self.path_loss:
             self.path_loss.check_wall_loss(sum(losses_db.values()) or self.wall_loss_db)
         return make_building(plan, losses_db) if losses_db else None
 

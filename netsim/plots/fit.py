@@ -10,6 +10,7 @@ from matplotlib.ticker import LogFormatter
 from netsim.plots.link_map import draw_field
 from netsim.plots.style import BLUE, GRAY, RED, axes, label
 from netsim.plots.world import draw_plan
+from netsim.world.floor_plan import corners_m
 
 if TYPE_CHECKING:
     from netsim.calibration.fit import ChannelFit
@@ -19,7 +20,7 @@ _MAP_STEPS = 120
 
 
 def fit_overview(fit: "ChannelFit", radio: str | None = None) -> Figure:
-    """The line, the variogram, and maps for one radio: by default the first."""
+    """The line, the variogram, and maps for one radio: by default the one with the most readings."""
     figure = Figure(figsize=(13, 9) if fit.is_spatial else (6.5, 4.8), dpi=120, layout="constrained")
     if not fit.is_spatial:
         fit_line(fit, figure.subplots())
@@ -27,7 +28,9 @@ def fit_overview(fit: "ChannelFit", radio: str | None = None) -> Figure:
     (line, lags), maps = figure.subplots(2, 2)
     fit_line(fit, line)
     fit_variogram(fit, lags)
-    _draw_maps(fit, radio or next(iter(fit.measurements.radios_m)), *maps)
+    _draw_maps(
+        fit, radio or list(fit.measurements.radios_m)[np.bincount(fit.measurements.radio).argmax()], *maps
+    )
     return figure
 
 
@@ -48,7 +51,7 @@ def fit_line(fit: "ChannelFit", ax: Axes | None = None) -> Axes:
     ax.plot(
         ends_m, fit.line_dbm(ends_m), color=RED, label=f"exponent {exponent:.2f} ({low:.2f} to {high:.2f})"
     )
-    ax.set(xscale="log", title="Path loss")
+    ax.set(xscale="log", title="Path loss" if fit.plan is None else "Path loss, before the walls")
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.5)))
     ax.legend(loc="upper right", framealpha=0.9)
@@ -60,7 +63,9 @@ def fit_variogram(fit: "ChannelFit", ax: Axes | None = None) -> Axes:
     ax, table = axes(ax), fit.variogram()
     name = "readings" if fit.floor_dbm is None else "readings above the floor, which vary less"
     ax.plot(table["distance_m"], table["semivariance_db2"], "o", color=BLUE, label=name)
-    shadowing_db, decorrelation_m, fading_db = fit.parameters["estimate"].iloc[2:]
+    shadowing_db, decorrelation_m, fading_db = fit.parameters["estimate"][
+        ["shadowing_sigma_db", "decorrelation_m", "fading_sigma_db"]
+    ]
     model = f"fading {fading_db:.1f} dB, shadowing {shadowing_db:.1f} dB over {decorrelation_m:.3g} m"
     ax.plot(table["distance_m"], table["model_db2"], color=RED, label=model)
     ax.set(xlim=(0, None), ylim=(0, None), title="Variogram")
@@ -74,7 +79,7 @@ def _draw_maps(fit: "ChannelFit", radio: str, power_ax: Axes, link_ax: Axes) -> 
     fit.predict(np.zeros((0, 2)), radio=radio)  # refuses an unknown name
     source_m = measured.radios_m[radio]
     visited_m = measured.positions_m[measured.radio == list(measured.radios_m).index(radio), :2]
-    everything_m = np.vstack([visited_m, source_m[:2]])
+    everything_m = np.vstack([visited_m, source_m[:2]]) if fit.plan is None else corners_m(fit.plan)
     step_m = max(np.ptp(everything_m, axis=0).max(), 1.0) / _MAP_STEPS
     x_m, y_m = (
         np.arange(axis.min() - 6 * step_m, axis.max() + 6.5 * step_m, step_m) for axis in everything_m.T
@@ -87,7 +92,7 @@ def _draw_maps(fit: "ChannelFit", radio: str, power_ax: Axes, link_ax: Axes) -> 
         draw_field(
             predicted[quantity].to_numpy().reshape(len(y_m), -1), quantity, x_m, y_m, step_m, source_m, ax
         )
-        draw_plan(None, ax).set_title(title, parse_math=False)
+        draw_plan(fit.plan, ax).set_title(title, parse_math=False)
     power_ax.plot(*_thinned(visited_m).T, ".", color="white", ms=1.2, alpha=0.6)
 
 

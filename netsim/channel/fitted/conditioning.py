@@ -12,6 +12,7 @@ import numpy as np
 
 from netsim.channel.fitted.file import FittedChannel, MeasuredRadio
 from netsim.channel.fitted.kriging import Scatter, Sites, places_of, surrounding
+from netsim.channel.fitted.posterior import HANDOVER
 from netsim.channel.link_function import address_of
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
@@ -25,7 +26,7 @@ _MOST_NODES = 2**19  # of all radios
 _NODES_AT_ONCE = 2**15
 # The parameters: the decorrelation distance, the number of radios, a header for each, then the rasters.
 _HEADERS = 2
-_X, _Y, _WEST, _SOUTH, _STEP, _COLUMNS, _ROWS, _START, _HEADER_SIZE = range(9)
+_X, _Y, _WEST, _SOUTH, _STEP, _COLUMNS, _ROWS, _OFFSET, _START, _HEADER_SIZE = range(10)
 
 
 class _Raster:
@@ -54,7 +55,7 @@ class _Raster:
                 stacklevel=2,
             )
         columns, rows = np.ceil(size_m / step_m).astype(int) + 1
-        self.header = [*radio.position_m[:2], *corner_m, step_m, columns, rows]
+        self.header = [*radio.position_m[:2], *corner_m, step_m, columns, rows, radio.offset_db]
         nodes_m = corner_m + step_m * np.indices((rows, columns))[::-1].reshape(2, -1).T
         self._reached = np.isfinite(KDTree(sites_m).query(nodes_m, distance_upper_bound=reach_m)[0])
         self._blocks = []
@@ -129,7 +130,7 @@ def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, f
     for header in range(_HEADERS, stop, _HEADER_SIZE):
         share = least_m2 / _squared_gap_m2(parameters, header, end) - 0.25
         if share > 0:
-            total_db += share * _interpolate(parameters, header, other)
+            total_db += share * (parameters[header + _OFFSET] + _interpolate(parameters, header, other))
             shares += share
     return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares
 
@@ -139,6 +140,6 @@ def _correction_db(parameters: Floats, a: Point, b: Point) -> float:
     near_a, from_a_db = _from_radios(parameters, a, b)
     near_b, from_b_db = _from_radios(parameters, b, a)
     # With a radio at each end there are two answers. Within a step of the raster, they meet at their mean.
-    blend = max(0.0, near_a + near_b - 2 + 1 / _STEPS_PER_DECORRELATION)
+    blend = max(0.0, near_a + near_b - 2 + HANDOVER)
     total_db = near_a * (1 - near_b + blend) * from_a_db + near_b * (1 - near_a + blend) * from_b_db
     return total_db / (1 - near_a * near_b + 2 * blend)

@@ -40,6 +40,10 @@ def places_of(positions_m: Floats, radio: Any, radius_m: Any = 0.0) -> Floats:
     return np.column_stack(columns)
 
 
+def radio_of(places: Floats) -> Ints:
+    return np.rint(places[:, 2] / _RADIOS_APART_M).astype(np.int64)
+
+
 def nearest(places: Floats, targets: Floats, count: int, skip: int = 0) -> Ints:
     """(targets, at most count): the nearest places to each target, after the `skip` very nearest."""
     from scipy.spatial import KDTree

@@ -1,0 +1,153 @@
+"""What a fit knows about a link: the line, what the readings nearby add to it, and how uncertain both are."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from netsim.channel.building import TERMS, Building, measure_links
+from netsim.channel.fitted.kriging import Scatter, Sites, places_of, radio_of, surrounding, weighted
+from netsim.core.arrays import Floats, Ints
+
+HANDOVER = 1 / 12  # in decorrelation distances: this near two radios, a link takes the mean of their answers
+_LEAST_SHARE = 1e-3
+
+
+class Regressors(NamedTuple):
+    """What multiplies the line's coefficients: 1, −10 log10(distance / least), and minus each wall term."""
+
+    least_m: float
+    building: Building | None = None
+    terms: tuple[str, ...] = ()
+
+    def of_distances(self, distance_m: Floats) -> Floats:
+        """For links that meet no wall."""
+        design = np.zeros((len(distance_m), 2 + len(self.terms)))
+        design[:, 0], design[:, 1] = 1, -10 * np.log10(np.maximum(distance_m / self.least_m, 1))
+        return design
+
+    def of_links(self, a_m: Floats, b_m: Floats) -> Floats:
+        design = self.of_distances(np.linalg.norm(a_m - b_m, axis=-1))
+        if self.building and self.terms:
+            design[:, 2:] = -measure_links(self.building, a_m, b_m)[:, list(map(TERMS.index, self.terms))]
+        return design
+
+
+class Line(NamedTuple):
+    """The mean reading of a typical radio, and each measured radio's offset from it."""
+
+    coefficients: Floats  # the mean reading at the least distance, the exponent, and the walls' losses
+    covariance: Floats
+    power_spread_db: float  # the deviation of the offsets among radios
+    offsets_db: Floats
+    offset_variances: Floats  # if the coefficients were known
+    offset_slopes: Floats  # [radio, coefficient]: how far an offset falls as a coefficient rises
+
+    def residuals_db(self, columns: Floats, radio: Ints) -> Floats:
+        """Of rows that are regressors and then a power."""
+        return np.asarray(columns @ np.append(-self.coefficients, 1) - columns[:, 0] * self.offsets_db[radio])
+
+
+class Belief(NamedTuple):
+    """One plausible set of all the parameters."""
+
+    scatter: Scatter
+    line: Line
+
+    def moments(self, design: Floats, evidence: Floats) -> tuple[Floats, Floats]:
+        """The mean reading on each link, and its variance before fading."""
+        line, lever = self.line, design - evidence[:, 2:]
+        variance = (self.scatter.shadowing_db**2 + line.power_spread_db**2 - evidence[:, 1]).clip(0)
+        variance += ((lever @ line.covariance) * lever).sum(axis=1)
+        return design @ line.coefficients + evidence[:, 0], variance
+
+    def evidence(self, sites: Sites, means: Floats, places: Floats, neighbors: Ints) -> Floats:
+        """What the readings say of a link from a measured radio to each place.
+
+        The columns are what they add to the line, the variance that they remove, and the part of each regressor
+        for which they stand in.
+        """
+        line, radio = self.line, radio_of(places)
+        weights, explained = sites.weights(self.scatter, places, neighbors)
+        near = weighted(weights, neighbors, means)
+        unmeasured = 1 - near[:, 0]
+        return np.column_stack(
+            [
+                line.residuals_db(near, radio) + line.offsets_db[radio],
+                explained + line.power_spread_db**2 - unmeasured**2 * line.offset_variances[radio],
+                near[:, :-1] + unmeasured[:, None] * line.offset_slopes[radio],
+            ]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    regressors: Regressors
+    radios_m: dict[str, Floats]  # none from distances alone
+    sites: Sites
+    means: Floats  # of each site: its regressors, and then its power
+    beliefs: list[Belief]  # the best, and then equally likely ones that are spread as the posterior is
+
+    @cached_property
+    def positions_m(self) -> Floats:
+        return np.array(list(self.radios_m.values())).reshape(-1, 3)
+
+    def sites_of(self, radio: int) -> Ints:
+        return np.flatnonzero(radio_of(self.sites.places) == radio)
+
+    def evidence(self, radio: int, points_m: Floats, beliefs: list[Belief]) -> Floats:
+        """[belief, point, column] for links from one measured radio."""
+        own, places = self.sites_of(radio), places_of(points_m, radio)
+        neighbors = np.append(own, -1)[surrounding(self.sites.places[own], places)]
+        return np.array([belief.evidence(self.sites, self.means, places, neighbors) for belief in beliefs])
+
+    def no_evidence(self, links: int) -> Floats:
+        return np.zeros((len(self.beliefs), links, self.means.shape[1] + 1))
+
+    def reading(self, design: Floats, evidence: Floats) -> tuple[Floats, Floats]:
+        """The mean and variance of a new reading, with its fade and the uncertainty of every parameter."""
+        moments = [belief.moments(design, own) for belief, own in zip(self.beliefs, evidence, strict=True)]
+        mean_dbm = moments[0][0]
+        variances = [
+            variance + belief.scatter.fading_db**2 + (other_dbm - mean_dbm) ** 2
+            for belief, (other_dbm, variance) in zip(self.beliefs, moments, strict=True)
+        ]
+        return mean_dbm, np.mean(variances[1:] or variances, axis=0)
+
+    def likeness(self, ends_m: Floats) -> tuple[Floats, Floats]:
+        """How a link's end correlates with the nearest radio, and [end, radio]: each radio's share in that.
+
+        A drawn world follows the same rule: radios up to twice as far as the nearest have a share.
+        """
+        from scipy.spatial.distance import cdist
+
+        squared_m2 = cdist(ends_m[:, :2], self.positions_m[:, :2], "sqeuclidean") + 1e-24
+        least_m2 = squared_m2.min(axis=1)
+        shares = (least_m2[:, None] / squared_m2 - 0.25).clip(0)
+        near = np.exp(-np.sqrt(least_m2) / self.beliefs[0].scatter.decorrelation_m)
+        return near, shares / shares.sum(axis=1, keepdims=True) * (near > _LEAST_SHARE)[:, None]
+
+    def evidence_from(self, source_m: Floats, points_m: Floats) -> Floats:
+        """Like `evidence`, for a radio anywhere. Each end borrows from the measured radios near it."""
+        (near_source, source_shares), (near_points, point_shares) = map(
+            self.likeness, (source_m[None], points_m)
+        )
+        from_source, from_points = self.no_evidence(len(points_m)), self.no_evidence(len(points_m))
+        for radio in np.flatnonzero(source_shares):
+            from_source += source_shares[0, radio] * self.evidence(radio, points_m, self.beliefs)
+        for radio in np.flatnonzero(point_shares.any(axis=0)):
+            from_points += point_shares[:, [radio]] * self.evidence(radio, source_m[None], self.beliefs)
+        return blended(near_source, from_source, near_points, from_points)
+
+
+def blended(near_a: Floats, from_a: Floats, near_b: Floats, from_b: Floats) -> Floats:
+    """The evidence on links, from that of the radios near each of their ends."""
+    blend = np.maximum(near_a + near_b - 2 + HANDOVER, 0)
+    evidence = np.zeros_like(from_a)
+    for near, other, own in ((near_a, near_b, from_a), (near_b, near_a, from_b)):
+        share = near * (1 - other + blend) / (1 - near_a * near_b + 2 * blend)
+        part = share[:, None] * own
+        part[..., 1] *= share  # a variance
+        evidence += part
+    return evidence
