@@ -15,7 +15,7 @@ from netsim.channel.fitted.conditioning import conditioned
 from netsim.channel.fitted.file import FittedChannel, FittedFile
 from netsim.channel.path_loss import PathLossSettings
 from netsim.channel.propagation import Propagation, make_propagation
-from netsim.channel.shadowing import ShadowingSettings
+from netsim.channel.shadowing import NO_SHADOWING, ShadowingSettings
 from netsim.core.errors import InputError, ModelWarning, required
 from netsim.core.settings import Seed, Settings, setting
 from netsim.core.streams import stream_key
@@ -130,8 +130,9 @@ class ChannelSettings(Settings):
         replication: int,
         heights_m: Iterable[float] = (),
         fades: FadeProcess | None = None,
+        shadowed: bool = True,
     ) -> Propagation:
-        """The world of one replication."""
+        """The world of one replication, or what it is without its shadowing."""
         assert self.path_loss is not None
         _check_frequency(carrier.frequency_hz)
         building = self.building(plan)
@@ -145,11 +146,13 @@ class ChannelSettings(Settings):
         else:
             model = self.path_loss.among(heights_m)
             loss = model.build(carrier, stream_key(seed, replication, "path loss"))
-        if self.shadowing:
+        if not shadowed:
+            shadowing = NO_SHADOWING
+        elif self.shadowing:
             shadowing = self.shadowing.build(stream_key(seed, replication, "shadowing"))
         else:
             shadowing = self.path_loss.own_shadowing(loss)
-        if self._fit and self._fit.radios:
+        if shadowed and self._fit and self._fit.radios:
             shadowing = conditioned(shadowing, self._fit, stream_key(seed, replication, "measured fading"))
         fading = self.fading.build() if self.fading else NO_FADING
         return make_propagation(loss, fading, shadowing, building, fades)

@@ -20,6 +20,8 @@ from netsim.cli.export import export
 from netsim.cli.fit import fit
 from netsim.cli.link_map import map
 from netsim.cli.options import StrictCommand
+from netsim.cli.path import path
+from netsim.cli.place import place
 from netsim.cli.printing import remark
 from netsim.cli.report import report
 from netsim.cli.route import route
@@ -32,7 +34,7 @@ from netsim.core.text import printable
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (run, sweep, report, export, analyze, design, fit, map, route, examples):
+for command in (run, sweep, report, export, analyze, design, fit, map, place, path, route, examples):
     app.command(cls=StrictCommand)(command)
 
 

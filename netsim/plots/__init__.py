@@ -4,6 +4,7 @@ from netsim.plots.fit import fit_overview
 from netsim.plots.link_map import link_map
 from netsim.plots.motion import connectivity, outages, tracks
 from netsim.plots.overview import overview
+from netsim.plots.planning import placement, planned_path
 from netsim.plots.replay import animation
 from netsim.plots.route import route_power
 from netsim.plots.spectrum import losses, occupancy, rates, reach
@@ -25,6 +26,8 @@ __all__ = [
     "occupancy",
     "outages",
     "overview",
+    "placement",
+    "planned_path",
     "potential",
     "rates",
     "reach",

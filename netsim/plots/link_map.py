@@ -18,32 +18,47 @@ from netsim.simulation.link_map import LinkMap
 _QUANTITIES: dict[str, tuple[str, dict[str, Any]]] = {
     "link_probability": ("link probability", {"cmap": "viridis", "vmin": 0, "vmax": 1}),
     "mean_power_dbm": ("mean power (dBm)", {"cmap": "magma"}),
+    "power_std_db": ("deviation (dB)", {"cmap": "cividis", "vmin": 0}),
+    "expected_rate_bps": ("expected rate (Mbit/s)", {"cmap": "viridis", "vmin": 0}),
     "mean_dbm": ("mean reading (dBm)", {"cmap": "magma"}),
+}
+_TITLES = {
+    "link_probability": "Link probability",
+    "power_std_db": "Spread of the power",
+    "mean_power_dbm": "Power before fading",
+    "best_source": "Strongest radio",
+    "expected_rate_bps": "Expected rate",
 }
 
 
 def link_map(links: LinkMap, ax: Axes | None = None, quantity: str = "link_probability") -> Axes:
-    """A link map's `link_probability`, `mean_power_dbm` or `best_source`, under the walls."""
-    if quantity not in (held := ("link_probability", "mean_power_dbm", "best_source")):
-        raise InputError(f"a link map has no {quantity!r}; {suggest(quantity, held)}")
-    ax = axes(ax)
-    draw_field(getattr(links, quantity), quantity, links.x_m, links.y_m, links.step_m, links.source_m, ax)
+    """One of a link map's arrays, under the walls. Dead zones are hatched on the link probability."""
+    if quantity not in (held := [name for name in _TITLES if getattr(links, name) is not None]):
+        raise InputError(f"this link map has no {quantity!r}; {suggest(quantity, held)}")
+    ax, values = axes(ax), getattr(links, quantity) / (1e6 if quantity == "expected_rate_bps" else 1)
+    draw_field(values, quantity, links.x_m, links.y_m, links.step_m, links.source_m, ax)
+    title = _TITLES[quantity]
+    if quantity == "link_probability" and links.dead.any() and min(links.dead.shape) > 1:
+        zones = ax.contourf(links.x_m, links.y_m, links.dead, [0.5, 1.5], colors="none", hatches=["///"])
+        zones.set(edgecolor=(1, 1, 1, 0.5), linewidth=0)
+        title += f", hatched under {links.dead_below:g}"
+    ax.set_title(f"{title}\nover {links.over}")
     return draw_plan(links.plan, ax)
 
 
 def link_map_overview(links: LinkMap) -> Figure:
     """The picture that `netsim map` saves."""
-    if links.source_m.ndim == 1:
-        figure = Figure(figsize=(13, 4.8), dpi=120, layout="constrained")
-        left, right = figure.subplots(1, 2)
-        title = f"Links from ({links.source_m[0]:g}, {links.source_m[1]:g})"
-    else:
-        figure = Figure(figsize=(18, 4.8), dpi=120, layout="constrained")
-        left, right, last = figure.subplots(1, 3)
-        link_map(links, last, "best_source").set_title("Strongest radio")
-        title = f"Best link from {len(links.source_m)} radios"
-    link_map(links, left).set_title(title)
-    link_map(links, right, "mean_power_dbm").set_title("Power before fading")
+    left_out = {
+        "power_std_db": not links.power_std_db.any(),
+        "best_source": links.source_m.ndim == 1,
+        "expected_rate_bps": links.expected_rate_bps is None,
+    }
+    shown = [name for name in _TITLES if not left_out.get(name)]
+    rows = 1 + (len(shown) > 3)
+    columns = -(-len(shown) // rows)
+    figure = Figure(figsize=(6.3 * columns, 4.8 * rows), dpi=120, layout="constrained")
+    for place, quantity in enumerate(shown):
+        link_map(links, figure.add_subplot(rows, columns, place + 1), quantity)
     return figure
 
 

@@ -25,7 +25,11 @@ def carrier_of(scenario: Scenario) -> Carrier:
 
 
 def propagation_of(
-    scenario: Scenario, plan: FloorPlan | None, replication: int, fades: FadeProcess | None = None
+    scenario: Scenario,
+    plan: FloorPlan | None,
+    replication: int,
+    fades: FadeProcess | None = None,
+    shadowed: bool = True,
 ) -> Propagation:
     """Without `fades`, they last only if the scenario asks for that."""
     channel = required(scenario.channel, "channel", "these links need a [channel] with a path_loss")
@@ -35,7 +39,7 @@ def propagation_of(
     if fades is None and asks_for_lasting_fades(scenario):
         fades = fade_process_of(scenario, replication, can_follow_route=False)
     heights_m = {(*position_m, scenario.agents.height_m)[2] for position_m in scenario.given_positions_m}
-    return channel.build(carrier_of(scenario), plan, scenario.seed, replication, heights_m, fades)
+    return channel.build(carrier_of(scenario), plan, scenario.seed, replication, heights_m, fades, shadowed)
 
 
 def asks_for_lasting_fades(scenario: Scenario) -> bool:

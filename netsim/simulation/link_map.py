@@ -1,28 +1,30 @@
 """The best link from one or several radios to everywhere in a scenario's world."""
 
 import math
+import numbers
 import os
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netsim.channel.channel import as_point
+from netsim.channel.channel import as_points
 from netsim.core.arrays import Bools, Floats, Int32s
-from netsim.core.destination import replacing
-from netsim.core.errors import InputError, located, required
-from netsim.scenario import Scenario, ScenarioSource, load_scenario
-from netsim.scenario.usage import refuse_inert
-from netsim.simulation.api import build_channel
-from netsim.simulation.channels import floor_plan_of
-from netsim.simulation.keys import use_in_map
+from netsim.core.destination import home_expanded, replacing
+from netsim.core.errors import InputError, located
+from netsim.scenario import ScenarioSource, load_scenario
+from netsim.simulation.outlook import Outlook
+from netsim.world.cost_map import write_cost_map
 from netsim.world.floor_plan import FloorPlan, corners_m, is_free
 
-FORMAT_VERSION = 1
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 2
 MAX_POINTS = 25_000_000
 _USUAL_STEPS = 400  # along the longer side
-_POINTS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,32 +35,81 @@ class LinkMap:
     step_m: float
     x_m: Floats
     y_m: Floats
+    best_source: Int32s  # the radio with the most mean power, which the next two are for
     mean_power_dbm: Floats
-    link_probability: Floats
-    best_source: Int32s  # the radio with the most mean power, which the two above are for
+    power_std_db: Floats  # among worlds, before fading; 0 in one drawn world
+    link_probability: Floats  # of the link from whichever radio is the strongest in each world
+    expected_rate_bps: Floats | None  # likewise; under Wi-Fi only
     free: Bools  # on the plan, and clear of its walls
-    plan: FloorPlan | None
+    over: str  # all worlds, or which one
+    dead_below: float
+    plan: FloorPlan
 
     @property
-    def summary(self) -> dict[str, float | None]:
+    def dead(self) -> Bools:
+        """The free points whose link probability is under `dead_below`."""
+        return self.free & (self.link_probability < self.dead_below)
+
+    @cached_property
+    def dead_zones(self) -> "pd.DataFrame":
+        """A row for each connected dead area, largest first: its size, and its worst point.
+
+        Specks of under a thousandth of the floor, of which a scanned map has many, are not listed.
+        """
+        import pandas as pd
+        from scipy import ndimage
+
+        zones = ndimage.label(self.dead)[0]
+        row, column = np.nonzero(zones)
+        points = {
+            "x_m": self.x_m[column],
+            "y_m": self.y_m[row],
+            "link_probability": self.link_probability[row, column],
+        }
+        by_zone = pd.DataFrame(points, zones[row, column]).sort_values("link_probability").groupby(level=0)
+        table = by_zone.first()
+        table.insert(0, "area_m2", by_zone.size() * self.step_m**2)
+        table = table[by_zone.size() >= self.free.sum() / 1000]
+        return table.sort_values("area_m2", ascending=False, ignore_index=True)
+
+    @property
+    def summary(self) -> dict[str, Any]:
         """Over the free points."""
         chances = self.link_probability[self.free]
-        shares = {
+        means: dict[str, Any] = {
             "mean_link_probability": chances,
             "fraction_above_50_percent": chances > 0.5,
             "fraction_above_90_percent": chances > 0.9,
+            "mean_power_std_db": self.power_std_db[self.free],
         }
+        if self.expected_rate_bps is not None:
+            means["mean_rate_bps"] = self.expected_rate_bps[self.free]
         if self.source_m.ndim > 1:
             best = self.best_source[self.free]
-            shares |= {f"fraction_best_from_{source}": best == source for source in range(len(self.source_m))}
-        size = {"rows": len(self.y_m), "columns": len(self.x_m), "step_m": self.step_m}
-        return size | {key: float(values.mean()) if values.size else None for key, values in shares.items()}
+            means |= {f"fraction_best_from_{source}": best == source for source in range(len(self.source_m))}
+        return (
+            {"over": self.over, "rows": len(self.y_m), "columns": len(self.x_m), "step_m": self.step_m}
+            | {key: float(values.mean()) if values.size else None for key, values in means.items()}
+            | {"dead_zones": len(self.dead_zones), "dead_area_m2": float(self.dead.sum() * self.step_m**2)}
+        )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the arrays as an .npz file, for `numpy.load`."""
-        arrays = {key: value for key, value in vars(self).items() if key != "plan"}
+        names = [*self.__dataclass_fields__.keys() - {"plan"}, "dead"]
+        arrays = {name: value for name in sorted(names) if (value := getattr(self, name)) is not None}
         with replacing(path, overwrite) as draft, draft.open("wb") as file:
             np.savez(file, format_version=FORMAT_VERSION, **arrays)
+
+    def save_ros_map(
+        self, path: str | os.PathLike[str], *, keep_out: bool = False, overwrite: bool = False
+    ) -> None:
+        """Write a YAML file and a PGM image beside it, whose occupancy is the chance of an outage.
+
+        keep_out: in place of that cost, block the points under `dead_below` and leave the rest free.
+        """
+        corner_m = float(self.x_m[0] - self.step_m / 2), float(self.y_m[0] - self.step_m / 2)
+        limit = self.dead_below if keep_out else None
+        write_cost_map(home_expanded(path), self.link_probability, self.step_m, corner_m, limit, overwrite)
 
 
 def link_map(
@@ -67,66 +118,66 @@ def link_map(
     *,
     step_m: float | None = None,
     replication: int | None = None,
+    dead_below: float = 0.5,
 ) -> LinkMap:
-    """The mean power and the link probability between `source_m` and every point at `agents.height_m`.
+    """The power and the link probability between `source_m` and every point at `agents.height_m`.
 
-    source_m: a position, or several for the best link of each point. By default, a fitted channel's radios.
+    source_m: a position, or several for the best link of each point. By default the scenario's base stations,
+        or else a fitted channel's radios.
     step_m: by default, 1/400 of the longer side.
+    replication: map this one's drawn world. By default the map is over all worlds.
+    dead_below: a point with a lower link probability is in a dead zone.
     """
     scenario = load_scenario(scenario)
-    channel = build_channel(scenario, replication)
-    plan = floor_plan_of(scenario)
+    check_probability(dead_below, "dead_below")
     with located(scenario.source):
-        refuse_inert([use_in_map(scenario, along_route=False)])
-        sources_m = _sources_m(
-            _measured_radios_m(scenario) if source_m is None else source_m, channel.height_m
+        outlook = Outlook(scenario, replication)
+        return map_of(
+            outlook, outlook.radios_m(source_m, "--from X,Y (source_m= in Python)"), step_m, dead_below
         )
-        outline_m = _outline_m(scenario, plan)
-        low_m, size_m = outline_m.min(axis=0), np.ptp(outline_m, axis=0)
-        step_m = float(size_m.max() / _USUAL_STEPS if step_m is None else step_m)
-        if not 1e-9 <= step_m < math.inf:
-            raise InputError(f"step_m: must be a positive number of meters, not {step_m}")
-        counts = np.ceil(size_m / step_m - 1e-9).clip(1)
-        if counts.prod() > MAX_POINTS:
-            raise InputError(
-                f"step_m: {counts.prod():.3g} points, past the limit of {MAX_POINTS:,}; use a larger step"
-            )
-        x_m, y_m = (low + (np.arange(count) + 0.5) * step_m for low, count in zip(low_m, counts, strict=True))
-        shape = len(y_m), len(x_m)
-        power_dbm, best, free = np.full(shape, -np.inf), np.zeros(shape, np.int32), np.ones(shape, np.bool_)
-        at_once = _POINTS_AT_ONCE // len(x_m) + 1
-        for row in range(0, len(y_m), at_once):
-            rows = slice(row, row + at_once)
-            points_m = np.stack(np.meshgrid(x_m, y_m[rows]), axis=-1)
-            for source, at_m in enumerate(sources_m):
-                own_dbm = channel.mean_power_dbm(at_m, points_m)
-                best[rows][own_dbm > power_dbm[rows]] = source
-                np.maximum(power_dbm[rows], own_dbm, out=power_dbm[rows])
-            if plan is not None:
-                free[rows] = is_free(plan, points_m)
-    source_m = sources_m if len(sources_m) > 1 else sources_m[0]
-    return LinkMap(source_m, step_m, x_m, y_m, power_dbm, channel.probability_at(power_dbm), best, free, plan)
 
 
-def _sources_m(given: Any, height_m: float) -> Floats:
-    """(radios, 3) from one position or several, each with a height or without."""
-    given = np.asarray(given) if hasattr(given, "__array__") else given  # a table by its rows
-    several = np.iterable(given) and any(map(np.iterable, given))
-    return np.array([as_point(at_m, "source", height_m) for at_m in (given if several else [given])])
+def map_of(
+    outlook: Outlook, sources_m: Floats, step_m: float | None = None, dead_below: float = 0.5
+) -> LinkMap:
+    if step_m is None:
+        step_m = np.ptp(corners_m(outlook.area), axis=0).max() / _USUAL_STEPS
+    points_m = squares_m(outlook.area, step_m, outlook.height_m)
+    links = outlook.best_link(sources_m, points_m.reshape(-1, 3), with_rate=True)
+    arrays: dict[str, Any] = {
+        key: None if values is None else values.reshape(points_m.shape[:2])
+        for key, values in links._asdict().items()
+    }
+    return LinkMap(
+        source_m=sources_m if len(sources_m) > 1 else sources_m[0],
+        step_m=float(step_m),
+        x_m=points_m[0, :, 0].copy(),
+        y_m=points_m[:, 0, 1].copy(),
+        free=is_free(outlook.area, points_m),
+        over=outlook.label,
+        dead_below=dead_below,
+        plan=outlook.area,
+        **arrays,
+    )
 
 
-def _measured_radios_m(scenario: Scenario) -> list[list[float]]:
-    fit = scenario.channel.fit if scenario.channel else None
-    if fit is None or not fit.radios:
-        raise InputError("say where the links start, with --from X,Y (source_m= in Python)")
-    return [radio.position_m[: 3 if fit.has_heights else 2] for radio in fit.radios]
+def squares_m(plan: FloorPlan, step_m: float, height_m: float, most_points: int = MAX_POINTS) -> Floats:
+    """[row, column, axis]: the centers of the squares that cover a plan."""
+    if not (isinstance(step_m, numbers.Real) and 1e-9 <= step_m < math.inf):
+        raise InputError(f"step_m: must be a positive number of meters, not {step_m}")
+    outline_m = corners_m(plan)
+    counts = np.ceil(np.ptp(outline_m, axis=0) / step_m - 1e-9).clip(1)
+    if counts.prod() > most_points:
+        raise InputError(
+            f"step_m: {counts.prod():.3g} points, past the limit of {most_points:,}; use a larger step"
+        )
+    axes_m = (
+        low + (np.arange(count) + 0.5) * step_m
+        for low, count in zip(outline_m.min(axis=0), counts, strict=True)
+    )
+    return as_points(np.stack(np.meshgrid(*axes_m), axis=-1), "world", height_m)
 
 
-def _outline_m(scenario: Scenario, plan: FloorPlan | None) -> Floats:
-    """Of the world, or without one, around where a fitted channel was measured."""
-    fit = scenario.channel.fit if scenario.channel else None
-    if plan is None and fit and fit.radios:
-        places_m = np.vstack([[at.position_m[:2], *zip(at.x_m, at.y_m, strict=True)] for at in fit.radios])
-        margin_m = 0.05 * np.ptp(places_m, axis=0).max()
-        return np.array([places_m.min(axis=0) - margin_m, places_m.max(axis=0) + margin_m])
-    return corners_m(required(plan, "world", "a link map covers a [world]; give its size_m or map"))
+def check_probability(value: float | None, name: str) -> None:
+    if value is not None and not (isinstance(value, numbers.Real) and 0 <= value <= 1):
+        raise InputError(f"{name}: must be a probability from 0 to 1, such as 0.9, not {value!r}")

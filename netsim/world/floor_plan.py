@@ -64,16 +64,40 @@ def open_rectangle(width_m: float, height_m: float) -> FloorPlan:
 def walled_plan(
     free: Bools, pixel_m: float, x_m: float = 0.0, y_m: float = 0.0, yaw: float = 0.0
 ) -> FloorPlan:
+    height_m, width_m = (pixels * pixel_m for pixels in free.shape)
+    walls = find_walls(free, pixel_m)
+    return FloorPlan(
+        free.copy(),
+        _clearance(free),
+        walls,
+        pixel_m,
+        width_m,
+        height_m,
+        x_m,
+        y_m,
+        math.cos(yaw),
+        math.sin(yaw),
+    )
+
+
+def widened_walls(plan: FloorPlan, by_m: float) -> FloorPlan:
+    """The plan for the center of a robot of this radius. Radio links still see the walls as they were."""
+    from scipy import ndimage
+
+    if not by_m or plan.free.all():
+        return plan
+    # From the nearest corner of one pixel to that of another is as far as from a center to a pixel grown by one.
+    gaps = ndimage.distance_transform_edt(ndimage.binary_erosion(plan.free, np.ones((3, 3)), border_value=1))
+    free = gaps * plan.pixel_m >= by_m * (1 - 1e-9)
+    return plan._replace(free=free, clearance=_clearance(free))
+
+
+def _clearance(free: Bools) -> Int8s:
     from scipy import ndimage
 
     # Without any blocked pixel the distances are −1, and single steps are taken.
     to_wall = abs(ndimage.distance_transform_cdt(free)).clip(max=127).astype(np.int8)
-    clearance = np.ascontiguousarray(to_wall - ~free)
-    height_m, width_m = (pixels * pixel_m for pixels in free.shape)
-    walls = find_walls(free, pixel_m)
-    return FloorPlan(
-        free.copy(), clearance, walls, pixel_m, width_m, height_m, x_m, y_m, math.cos(yaw), math.sin(yaw)
-    )
+    return np.ascontiguousarray(to_wall - ~free)
 
 
 def to_world(plan: FloorPlan, local_m: Floats) -> Floats:

@@ -34,7 +34,10 @@ def test_a_drone_climbs_keeps_to_its_top_speed_and_lands():
             yield robot.env.timeout(1.5)
             heights_m.append((robot.env.now, robot.height_m))
 
-    netsim.run(FIELD | {"agents": {"positions_m": [[1, 1, 0]]}, "controller": {"top_speed_m_per_s": 2}}, controller=fly)
+    netsim.run(
+        FIELD | {"agents": {"positions_m": [[1, 1, 0]]}, "controller": {"top_speed_m_per_s": 2}},
+        controller=fly,
+    )
     np.testing.assert_allclose(heights_m, [(2.5, 4), (4, 1), (5.5, 0)], atol=1e-6)
 
 
@@ -88,7 +91,10 @@ def test_a_robot_that_is_off_is_paused_and_not_started_twice():
             yield robot.env.timeout(2)
             log.append((robot.env.now, robot.position_m[0]))
 
-    changes = [{"time_s": 3, "action": "leave", "agents": [0]}, {"time_s": 7, "action": "join", "agents": [0]}]
+    changes = [
+        {"time_s": 3, "action": "leave", "agents": [0]},
+        {"time_s": 7, "action": "join", "agents": [0]},
+    ]
     netsim.run(FIELD | {"duration_s": 10, "changes": changes}, controller=drive)
     assert log == ["start", (2, 2), (7, 2.5), (9, 3.5)]
 

@@ -63,7 +63,9 @@ def test_consensus_under_lossy_links_shrinks_at_its_expected_rate():
     assert_mean(spreads, np.var(range(count), ddof=1) * rate**rounds)
 
 
-@pytest.mark.parametrize("layers", [{}, CSMA, {"access": {"protocol": "tdma"}}, CSMA | {"routing": {"protocol": "flood"}}])
+@pytest.mark.parametrize(
+    "layers", [{}, CSMA, {"access": {"protocol": "tdma"}}, CSMA | {"routing": {"protocol": "flood"}}]
+)
 def test_stepping_from_outside_returns_what_arrived(layers):
     simulation = netsim.start(LINE | layers)
     assert simulation.step(0.5) == []
@@ -74,13 +76,18 @@ def test_stepping_from_outside_returns_what_arrived(layers):
     assert message[:4] == (0, 2, {"seen": [1, 2]}, 0.5)
     assert 0.5 + 300 * 8 / 250e3 <= message.time_s < 1.5
     simulation.send(1, "all")
-    assert sorted((message.receiver, message.payload) for message in simulation.step(1)) == [(0, "all"), (2, "all")]
+    assert sorted((message.receiver, message.payload) for message in simulation.step(1)) == [
+        (0, "all"),
+        (2, "all"),
+    ]
     assert simulation.finish().summary["messages_received"] == 3
 
 
 @pytest.mark.parametrize("layers", [{}, {"access": {"protocol": "aloha"}}])
 def test_set_positions_decides_the_links(layers):
-    simulation = netsim.start({"duration_s": 100, "agents": {"count": 2}, "world": {"size_m": [9, 9]}, "channel": CHANNEL} | layers)
+    simulation = netsim.start(
+        {"duration_s": 100, "agents": {"count": 2}, "world": {"size_m": [9, 9]}, "channel": CHANNEL} | layers
+    )
     for distance_m in (20, 35):
         simulation.set_positions([[0, 0, 0], [0, 0.6 * distance_m, 0.8 * distance_m]])
         arrived = 0

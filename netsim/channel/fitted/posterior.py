@@ -59,7 +59,7 @@ class Belief(NamedTuple):
         """The mean reading on each link, and its variance before fading."""
         line, lever = self.line, design - evidence[:, 2:]
         variance = (self.scatter.shadowing_db**2 + line.power_spread_db**2 - evidence[:, 1]).clip(0)
-        variance += ((lever @ line.covariance) * lever).sum(axis=1)
+        variance = variance + ((lever @ line.covariance) * lever).sum(axis=1)
         return design @ line.coefficients + evidence[:, 0], variance
 
     def evidence(self, sites: Sites, means: Floats, places: Floats, neighbors: Ints) -> Floats:

@@ -1,0 +1,1 @@
+"""Where to put radios, and which way to go, so that links hold."""
