@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from netsim.channel.path_loss.aerial import AerialRuralMacro, AerialUrbanMacro, AerialUrbanMicro
 from netsim.channel.path_loss.free_space import FreeSpace
+from netsim.channel.path_loss.indoor_factory import IndoorFactory
 from netsim.channel.path_loss.indoor_office import IndoorOffice
 from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.path_loss.python_function import PythonPathLoss
@@ -18,9 +20,13 @@ PathLossSettings = Annotated[
     | FreeSpace
     | TwoRayGround
     | IndoorOffice
+    | IndoorFactory
     | UrbanMicro
     | UrbanMacro
     | RuralMacro
+    | AerialUrbanMicro
+    | AerialUrbanMacro
+    | AerialRuralMacro
     | PythonPathLoss,
     Field(discriminator="model"),
 ]

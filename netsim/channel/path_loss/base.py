@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import math
-import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
@@ -16,21 +15,11 @@ from netsim.channel.link_function import LinkFunction, address_of, in_floats
 from netsim.channel.shadowing import NO_SHADOWING, Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError
-from netsim.core.jit import call_address, rule, rules
+from netsim.core.jit import CallbackError, call_address, failure, rule, rules
 from netsim.core.settings import Settings
 
 # A function called by address cannot raise. A model returns this for a link that it does not cover.
 OUT_OF_RANGE = math.inf
-# A callback into Python returns NaN, and leaves its reason here as `error`.
-failure = threading.local()
-
-
-class CallbackError(Exception):
-    """Compiled code cannot raise an error that Python holds. It raises this, whose making raises that."""
-
-    def __init__(self) -> None:
-        # Nothing is left only if Ctrl-C came before the callback could catch it.
-        raise vars(failure).pop("error", KeyboardInterrupt())
 
 
 @rules
@@ -38,6 +27,7 @@ class PathLoss(NamedTuple):
     address: int
     parameters: Floats
     refusal_address: int = 0  # of a callback that says why a link is out of range
+    is_directed: bool = False  # by antennas, so that distance alone bounds nothing
 
     def loss_db(self, a: Point, b: Point) -> float:
         loss_db = float(call_address(self.address, (self.parameters, in_floats(a), in_floats(b))))

@@ -13,7 +13,7 @@ from netsim.core.jit import rule
 from netsim.core.settings import setting
 
 # Places in the parameters. Each range of heights takes two, and a model's own come last.
-_STATION, _TERMINAL, _LONGEST, _PEER_LINKS, CELL_OWN = OWN, OWN + 2, OWN + 4, OWN + 5, OWN + 6
+_STATION, _TERMINAL, _LONGEST, PEER_LINKS, CELL_OWN = OWN, OWN + 2, OWN + 4, OWN + 5, OWN + 6
 _ROUNDING_M = 1e-6  # of a height along a track
 
 
@@ -39,7 +39,7 @@ class CellularModel(Tr38901Model):
         return 5000.0
 
     def compile(self, function: LinkFunction, carrier: Carrier, key: int, *own: float) -> PathLoss:
-        limits = *self.station_heights_m, *self.terminal_heights_m, self.longest_m, bool(self.peer_links)
+        limits = cell_limits(self.station_heights_m, self.terminal_heights_m, self.longest_m, self.peer_links)
         return super().compile(function, carrier, key, *limits, *own)
 
     @classmethod
@@ -49,7 +49,11 @@ class CellularModel(Tr38901Model):
         station, terminal = ([low <= end_m <= high for end_m in (low_m, high_m)] for low, high in ranges_m)
         if not (any(station) and any(terminal) and all(map(max, station, terminal))):
             peers = ", or allow such links in a cell with peer_links = true" * (all(station) or all(terminal))
-            fits = "free_space for a link in the air" if high_m > 30 else "two_ray_ground or log_distance"
+            fits = (
+                "free_space or a 3gpp_36777 model for a link in the air"
+                if high_m > 30
+                else "two_ray_ground or log_distance"
+            )
             stations, terminals = (f"{low:g} to {high:g} m" for low, high in ranges_m)
             return (
                 f"antennas at {low_m:g} and {high_m:g} m are outside this model, which links a base station at "
@@ -60,6 +64,16 @@ class CellularModel(Tr38901Model):
             f"a link of {horizontal_m(a, b):.0f} m is outside this model, which holds up to 5 km (RMa with "
             "line_of_sight = true: 10 km); use log_distance or two_ray_ground"
         )
+
+
+def cell_limits(
+    stations_m: tuple[float, float],
+    terminals_m: tuple[float, float],
+    longest_m: float,
+    peer_links: bool | None,
+) -> tuple[float, ...]:
+    """The parameters up to CELL_OWN."""
+    return *stations_m, *terminals_m, longest_m, bool(peer_links)
 
 
 @rule
@@ -82,13 +96,13 @@ def covers(parameters: Floats, a: Point, b: Point) -> bool:
     )
     in_report = (high_station and low_terminal) or (low_station and high_terminal)
     peers = (high_station and low_station) or (high_terminal and low_terminal)
-    return bool(ground_m <= parameters[_LONGEST] and (in_report or (peers and parameters[_PEER_LINKS] != 0)))
+    return bool(ground_m <= parameters[_LONGEST] and (in_report or (peers and parameters[PEER_LINKS] != 0)))
 
 
 @rule
-def street_probability(ground_m: float, scale_m: float) -> float:
-    """Of line of sight in a city."""
-    near = 18 / max(ground_m, 18.0)
+def street_probability(ground_m: float, scale_m: float, clear_m: float) -> float:
+    """Of line of sight among buildings. It is certain up to `clear_m`."""
+    near = clear_m / max(ground_m, clear_m)
     return near + math.exp(-ground_m / scale_m) * (1 - near)
 
 

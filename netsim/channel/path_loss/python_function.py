@@ -17,12 +17,11 @@ from netsim.channel.path_loss.base import (
     PathLossModel,
     callback_address,
     compile_path_loss,
-    failure,
 )
 from netsim.core.arrays import Floats, Point
 from netsim.core.errors import InputError, located
 from netsim.core.files import PythonObject
-from netsim.core.jit import call_address
+from netsim.core.jit import call_address, failure
 from netsim.core.settings import setting
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), *[ctypes.c_double] * 6)

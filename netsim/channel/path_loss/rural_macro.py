@@ -20,18 +20,21 @@ from netsim.channel.path_loss.urban_micro import street_loss_db, street_shadow_d
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
 from netsim.core.jit import rule
-from netsim.core.settings import setting
+from netsim.core.settings import Settings, setting
 
 
-class RuralMacro(CellularModel):
+class RuralSurroundings(Settings):
+    building_height_m: float = setting(5.0, "The average height of buildings.", ge=5, le=50)
+    street_width_m: float = setting(20.0, "The average width of streets.", ge=5, le=50)
+
+
+class RuralMacro(RuralSurroundings, CellularModel):
     """TR 38.901 RMa, up to 5 km (10 km in sight): a base station at 10 to 150 m, and a terminal at 1 to 10 m."""
 
     highest_hz = 30e9
     station_heights_m = (10.0, 150.0)
     terminal_heights_m = (1.0, 10.0)
     model: Literal["3gpp_38901_rma"]
-    building_height_m: float = setting(5.0, "The average height of buildings.", ge=5, le=50)
-    street_width_m: float = setting(20.0, "The average width of streets.", ge=5, le=50)
 
     @property
     def longest_m(self) -> float:
@@ -54,7 +57,8 @@ def _breakpoint_m(parameters: Floats, a: Point, b: Point) -> float:
     return float(2 * math.pi * (a[2] * b[2]) * parameters[GIGAHERTZ] / ROUNDED_LIGHT_M_PER_NS)
 
 
-def _shadow_db(parameters: Floats, a: Point, b: Point) -> float:
+@rule
+def rural_shadow_db(parameters: Floats, a: Point, b: Point) -> float:
     if not is_station(parameters, max(a[2], b[2])):
         return street_shadow_db(parameters, a, b)
     clear_sigma_db = 4.0 if horizontal_m(a, b) <= _breakpoint_m(parameters, a, b) else 6.0
@@ -63,9 +67,8 @@ def _shadow_db(parameters: Floats, a: Point, b: Point) -> float:
     )
 
 
-def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
-    if not covers(parameters, a, b):
-        return OUT_OF_RANGE
+@rule
+def rural_loss_db(parameters: Floats, a: Point, b: Point) -> float:
     ground_m, direct_m, station_m, terminal_m = geometry_m(a, b)
     if not is_station(parameters, station_m):
         return street_loss_db(parameters, a, b)
@@ -95,3 +98,11 @@ def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
         - (3.2 * math.log10(11.75 * terminal_m) ** 2 - 4.97)
     )
     return max(clear_db, blocked_db)
+
+
+def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
+    return rural_loss_db(parameters, a, b) if covers(parameters, a, b) else OUT_OF_RANGE
+
+
+def _shadow_db(parameters: Floats, a: Point, b: Point) -> float:
+    return rural_shadow_db(parameters, a, b)

@@ -54,7 +54,7 @@ def _over_roofs(ground_m: float, terminal_m: float) -> float:
 @rule
 def _in_sight(parameters: Floats, a: Point, b: Point) -> bool:
     ground_m, _, _, terminal_m = geometry_m(a, b)
-    chance = street_probability(ground_m, 63.0) * (1 + _over_roofs(ground_m, terminal_m))
+    chance = street_probability(ground_m, 63.0, 18.0) * (1 + _over_roofs(ground_m, terminal_m))
     return sees(parameters, a, b, chance, _STATE_DECORRELATION_M)
 
 
@@ -69,9 +69,8 @@ def _surroundings_m(parameters: Floats, a: Point, b: Point) -> float:
     return 12.0 + 3 * math.floor(share * ((terminal_m - 10.5) // 3)) if share < 1 else 1.0
 
 
-def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
-    if not covers(parameters, a, b):
-        return OUT_OF_RANGE
+@rule
+def macro_loss_db(parameters: Floats, a: Point, b: Point) -> float:
     _, direct_m, station_m, terminal_m = geometry_m(a, b)
     if not is_station(parameters, station_m):
         return street_loss_db(parameters, a, b)
@@ -84,7 +83,16 @@ def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
     return max(clear_db, 13.54 + 39.08 * math.log10(direct_m) + frequency_db - 0.6 * (terminal_m - 1.5))
 
 
-def _shadow_db(parameters: Floats, a: Point, b: Point) -> float:
+@rule
+def macro_shadow_db(parameters: Floats, a: Point, b: Point) -> float:
     if not is_station(parameters, max(a[2], b[2])):
         return street_shadow_db(parameters, a, b)
     return shadow_fading_db(parameters, a, b, _in_sight(parameters, a, b), (4.0, 37.0), (6.0, 50.0))
+
+
+def _loss_db(parameters: Floats, a: Point, b: Point) -> float:
+    return macro_loss_db(parameters, a, b) if covers(parameters, a, b) else OUT_OF_RANGE
+
+
+def _shadow_db(parameters: Floats, a: Point, b: Point) -> float:
+    return macro_shadow_db(parameters, a, b)

@@ -34,7 +34,7 @@ class UrbanMicro(CellularModel):
 
 @rule
 def _in_sight(parameters: Floats, a: Point, b: Point) -> bool:
-    return sees(parameters, a, b, street_probability(horizontal_m(a, b), 36.0), 50.0)
+    return sees(parameters, a, b, street_probability(horizontal_m(a, b), 36.0, 18.0), 50.0)
 
 
 @rule
