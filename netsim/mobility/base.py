@@ -54,6 +54,9 @@ class MotionModel(Settings):
     base_m: Position | None = setting(
         None, "In a run of motion alone, short for a group `base` of one agent here, numbered −1."
     )
+    base_deg: Position | None = setting(
+        None, "The same as latitude, longitude and optionally height in meters, in place of `base_m`."
+    )
     pairs: Literal["all", "base"] = setting(
         "all", 'In a run of motion alone, the links that exist: all, or only those to the `"base"`.'
     )

@@ -19,6 +19,7 @@ class Recording(NamedTuple):
     in_degrees: bool = False  # then latitude and longitude are in the places of x and y
     has_altitudes: bool = False  # then z is above some distant level, such as the sea's
     presence_s: Floats | None = None  # (agents, 2): when each appears and leaves, if the format tells
+    clocks_s: Floats | None = None  # of a bag: rows of when a pose was received, and its stamp
 
     def in_order(self) -> "Recording":
         """By agent, and then by time."""
@@ -96,7 +97,7 @@ def usual_start_s(recordings: list[Recording], duration_s: float) -> float:
     starts_s, durations_s = np.hstack([own.steps() for own in recordings])
     lengths_m = np.concatenate([own.lengths_m() for own in recordings])
     step_s = np.median(durations_s) if len(durations_s) else 0.0
-    from_first = any(own.format in {"tum", "ns2"} for own in recordings)
+    from_first = any(own.format in {"tum", "ns2", "bag"} for own in recordings)
     start_s = first_s if from_first or first_s > min(step_s, duration_s / 2) else 0.0
     if lengths_m.any() and (moving_s := starts_s[lengths_m > 0].min()) >= start_s + duration_s:
         raise InputError(

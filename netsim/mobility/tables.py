@@ -28,7 +28,7 @@ def _axis_names(axis: str) -> str:
     return " ".join([*names, f"{axis}pos", f"{axis}position"])
 
 
-_USUAL_NAMES = {
+USUAL_NAMES = {
     "time": (
         "time times t ts timestamp timestamps timesec seconds",
         "stamp datetime utc utctime timeutc timestamputc elapsed elapsedtime timestep timesteptime millis micros",
@@ -72,9 +72,7 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
     table = read_table(sheets, Request(_choices(trace), _key, trace.sheet, trace.header))
     if "agent" in table.names:  # SUMO writes a row with the time alone for a step without vehicles
         table = table.only(table.cells.drop(columns="time").notna().any(axis=1))
-    numbers, in_degrees = _numbers(table, trace), "latitude" in table.names
-    if "nanoseconds" in numbers and not (numbers["time"] % 1).any() and (numbers["nanoseconds"] < 1).all():
-        numbers["time"] += numbers["nanoseconds"]  # the two halves of a ROS stamp
+    numbers, in_degrees = with_whole_stamps(_numbers(table, trace)), "latitude" in table.names
     heights = [key for key in ("z", "altitude") if key in numbers and numbers[key].notna().any()][:1]
     numbers = numbers[["time", *(("latitude", "longitude") if in_degrees else "xy"), *heights]]
     is_fix = has_fix(*numbers.to_numpy()[:, 1:3].T) if in_degrees else np.ones(len(numbers), np.bool_)
@@ -90,6 +88,13 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
         _check_not_degrees(knots[:, 2:4])
     _name_skipped(numbers, kept, place)
     return Recording(knots, "csv", in_degrees, has_altitudes=heights == ["altitude"])
+
+
+def with_whole_stamps(numbers: pd.DataFrame) -> pd.DataFrame:
+    """A ROS stamp comes in two halves."""
+    if "nanoseconds" in numbers and not (numbers["time"] % 1).any() and (numbers["nanoseconds"] < 1).all():
+        return numbers.assign(time=numbers["time"] + numbers["nanoseconds"])
+    return numbers
 
 
 def _key(name: str) -> str:
@@ -113,7 +118,7 @@ def _choices(trace: "Trace") -> list[dict[str, Column]]:
                 _key(f"columns.{_KEY_OF_ROLE.get(role, role)}"),
                 _QUANTITIES.get(role, "length"),
                 given.get(role),
-                _USUAL_NAMES[role],
+                USUAL_NAMES[role],
                 role in optional,
             )
             for role in ["time", *plane, *optional]

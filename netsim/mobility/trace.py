@@ -4,14 +4,16 @@ import math
 import re
 import warnings
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
 
+from netsim.core.bags.bag import is_bag
 from netsim.core.errors import InputError, ModelWarning, located
 from netsim.core.files import InputFile, is_workbook, read_log
 from netsim.core.settings import MAX_TIME_S, Position, Settings, setting
+from netsim.mobility.bags import TraceFile, read_bag
 from netsim.mobility.base import FixedMotion, Motion, MotionModel, check_knots, joined_presence_s
 from netsim.mobility.bonnmotion import parse_bonnmotion
 from netsim.mobility.ns2 import read_ns2
@@ -24,6 +26,9 @@ from netsim.world.settings import AgentSettings
 _WAYPOINT_WIDTHS = {"bonnmotion": (3, 4), "bonnmotion_2d": (3,), "bonnmotion_3d": (4,)}
 # The keys that only some formats use.
 _FORMATS_OF_KEY = {"columns": {"csv"}, "header": {"csv"}, "sheet": {"csv"}, "time_unit": {"csv", "tum"}}
+_FORMATS_OF_KEY |= {key: {"bag"} for key in ("topic", "frame", "fixed_frame")}
+_T = TypeVar("_T")
+_Names = str | Annotated[list[str], Field(min_length=1)]
 
 
 class TraceColumns(Settings):
@@ -42,11 +47,22 @@ class Trace(MotionModel):
     """Positions from files, joined by straight lines. The files are parsed, never executed."""
 
     model: Literal["trace"]
-    file: InputFile | Annotated[list[InputFile], Field(min_length=1)] = setting(
-        ..., "A trace, or a list of traces whose agents follow one another."
+    file: TraceFile | Annotated[list[TraceFile], Field(min_length=1)] = setting(
+        ..., "A trace or a ROS bag, or a list of them whose agents follow one another."
     )
-    format: Literal["csv", "tum", "ns2", "bonnmotion", "bonnmotion_2d", "bonnmotion_3d"] | None = setting(
-        None, "By default, each file's lines tell."
+    format: Literal["csv", "tum", "gpx", "ns2", "bonnmotion", "bonnmotion_2d", "bonnmotion_3d"] | None = (
+        setting(None, "By default, each file's lines tell.")
+    )
+    topic: _Names | None = setting(
+        None,
+        "A bag's topic of poses, odometry, GPS fixes or TF, or one for each robot. By default, the only one.",
+    )
+    frame: _Names | None = setting(
+        None, "The robot's frame in a bag's TF tree, or one for each robot. By default `base_link`."
+    )
+    fixed_frame: str | None = setting(
+        None,
+        "The TF frame to give a bag's positions in. By default a topic's own, and for TF `map` or else the root.",
     )
     columns: TraceColumns = setting(TraceColumns(), "The names of a table's columns, if unusual.")
     header: Annotated[list[str], Field(min_length=3)] | None = setting(
@@ -59,7 +75,8 @@ class Trace(MotionModel):
     )
     origin_deg: Annotated[list[float], Field(min_length=2, max_length=2)] | None = setting(
         None,
-        "The latitude and longitude of (0, 0), for a trace in degrees. By default, where agent 0 starts.",
+        "The latitude and longitude of (0, 0). By default a fitted channel's, or else the first position given in "
+        "degrees, or else where the first trace starts.",
     )
     start_s: float | None = setting(
         None,
@@ -75,13 +92,7 @@ class Trace(MotionModel):
     offset_m: Position = setting([0.0, 0.0], "Added to every position.")
 
     def build(self, agents: AgentSettings, plan: FloorPlan | None, duration_s: float) -> Motion:
-        files = self.file if isinstance(self.file, list) else [self.file]
-        recordings = [self._read(file, agents) for file in files]
-        for key, formats in _FORMATS_OF_KEY.items():
-            if self._gives(key) and not any(own.format in formats for own in recordings):
-                raise InputError(
-                    f"motion.{key}: does not apply to the {recordings[0].format} format; remove it"
-                )
+        files, recordings = _listed(self.file), self.recordings(agents)
         counts_by_file = [np.unique(own.knots[:, 0], return_counts=True)[1] for own in recordings]
         counts = np.concatenate(counts_by_file)
         check_knots(counts.sum())
@@ -112,11 +123,32 @@ class Trace(MotionModel):
         presence_s = joined_presence_s(presences_s, list(map(len, counts_by_file)), start_s)
         return FixedMotion(make_tracks(counts, times_s, points_m), agents, presence_s)
 
+    def recordings(self, agents: AgentSettings) -> list[Recording]:
+        """What each file holds, on its own clock and in its own units."""
+        recordings = [self._read(file, agents) for file in _listed(self.file)]
+        for key, formats in _FORMATS_OF_KEY.items():
+            if self._gives(key) and not any(own.format in formats for own in recordings):
+                raise InputError(
+                    f"motion.{key}: does not apply to the {recordings[0].format} format; remove it"
+                )
+        return recordings
+
+    def start_deg(self) -> list[float] | None:
+        """The first latitude and longitude, if any file is in degrees."""
+        with warnings.catch_warnings(action="ignore"):  # the run reads the files too, and warns then
+            recordings = self.recordings(AgentSettings(count=1))
+        return next((own.knots[0, 2:4].tolist() for own in recordings if own.in_degrees), None)
+
     def _gives(self, key: str) -> bool:
         return bool(getattr(self, key) != Trace.model_fields[key].default)
 
     def _read(self, file: InputFile, agents: AgentSettings) -> Recording:
         with located(file):
+            if is_bag(file.path):
+                if self.format:
+                    raise InputError("is a ROS bag; remove motion.format")
+                topics, frames = _listed(self.topic), _listed(self.frame)
+                return read_bag(file.path, topics, frames, self.fixed_frame, agents.height_m).in_order()
             text = None if is_workbook(file.path) else read_log(file.path)
             if text is not None and not text.strip():
                 raise InputError("is empty")
@@ -132,6 +164,10 @@ class Trace(MotionModel):
                     recording = parse_tum(sheets[""], self, str(file))
                 else:
                     recording = parse_table(sheets, self, str(file), agents.height_m, agents.count == 1)
+            elif kind == "gpx":
+                from netsim.mobility.gpx import parse_gpx
+
+                recording = parse_gpx(text, str(file), agents.height_m)
             elif kind == "ns2":
                 knots, presence_s = read_ns2(text, agents.height_m)
                 recording = Recording(knots, kind, presence_s=presence_s)
@@ -142,7 +178,13 @@ class Trace(MotionModel):
         return recording.in_order()
 
 
+def _listed(value: _T | list[_T] | None) -> list[_T]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 def _format_of(text: str, name: str) -> str:
+    if "<gpx" in text[:2000]:
+        return "gpx"
     if "$node_(" in text:
         return "ns2"
     if ".movements" in name.lower() or re.match(r"\s*#\s*3D\s", text):

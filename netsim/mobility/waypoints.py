@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from netsim.core.arrays import Bools, Floats
-from netsim.core.errors import InputError
+from netsim.core.errors import InputError, located
 from netsim.core.settings import Position, Seconds, setting
 from netsim.mobility.base import FixedMotion, Motion, MotionModel, Speed, check_knots
 from netsim.mobility.tracks import make_tracks
@@ -50,7 +50,8 @@ class Waypoints(MotionModel):
                 stops_m = np.vstack([stops_m, stops_m[:1] if self.repeat == "loop" else stops_m[-2::-1]])
             at_stop = np.ones(len(stops_m), np.bool_)
             if plan and roadmaps:
-                stops_m, at_stop = _around_walls(plan, functools.partial(roadmaps, agent), stops_m)
+                with located(f"motion.routes_m[{agent}]"):
+                    stops_m, at_stop = _around_walls(plan, roadmaps, stops_m)
             at_stop[0] = False
             # A pause is a second knot at the same place.
             knots_m = np.repeat(stops_m, 1 + (at_stop & (self.pause_s > 0)), axis=0)
@@ -67,25 +68,33 @@ class Waypoints(MotionModel):
         return FixedMotion(make_tracks(counts, np.concatenate(times_s), np.vstack(points_m)), agents)
 
 
-def _roadmaps(plan: FloorPlan, routes_m: list[Floats]) -> Callable[[int], Roadmap]:
-    """By agent, each made when first needed."""
-    regions, at_waypoints = label_regions(plan, np.vstack(routes_m))
-    by_route = np.split(at_waypoints, np.cumsum([len(route_m) for route_m in routes_m[:-1]], dtype=int))
-    for agent, own in enumerate(by_route):
-        for index in np.flatnonzero(own != own[0])[:1]:
-            raise InputError(
-                f"motion.routes_m[{agent}]: walls cut number {index} off from the first; move it"
-            )
+def _roadmaps(plan: FloorPlan, routes_m: list[Floats]) -> Callable[[Floats], Roadmap | None]:
+    """For a leg's two ends, the roadmap of the region that holds both, if any. Each is made when first needed."""
+    regions, numbers = label_regions(plan, stops_m := np.vstack(routes_m))
+    region_at = dict(zip(map(tuple, stops_m.tolist()), numbers.tolist(), strict=True))
     by_region = functools.cache(lambda region: build_roadmap(plan, regions == region))
-    return lambda agent: by_region(by_route[agent][0])
+
+    def roadmap_for(ends_m: Floats) -> Roadmap | None:
+        start, end = (region_at[tuple(end_m)] for end_m in ends_m.tolist())
+        return by_region(start) if start and start == end else None
+
+    return roadmap_for
 
 
-def _around_walls(plan: FloorPlan, roadmap: Callable[[], Roadmap], stops_m: Floats) -> tuple[Floats, Bools]:
+def _around_walls(
+    plan: FloorPlan, roadmaps: Callable[[Floats], Roadmap | None], stops_m: Floats
+) -> tuple[Floats, Bools]:
     """The stops with turns between them, and which are the stops."""
     pixels = local_positions(plan, stops_m) / plan.pixel_m
     points_m, at_stop = [stops_m[:1]], [True]
     for leg in range(len(stops_m) - 1):
-        way = way_between(roadmap(), *pixels[leg], *pixels[leg + 1])
+        if stops_m[leg : leg + 2, 2].min() >= plan.wall_height_m:
+            points_m.append(stops_m[[leg + 1]])
+            at_stop.append(True)
+            continue
+        if (roadmap := roadmaps(stops_m[leg : leg + 2])) is None:
+            raise InputError(f"walls cut number {leg + 1} off from the one before it; move it")
+        way = way_between(roadmap, *pixels[leg], *pixels[leg + 1])
         walked = np.cumsum(np.linalg.norm(np.diff(way, axis=0, prepend=pixels[leg : leg + 1]), axis=1))
         heights_m = np.interp(walked[:-1], [0, walked[-1]], stops_m[leg : leg + 2, 2])
         points_m += [

@@ -13,10 +13,13 @@ from PIL import Image
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from netsim.core.arrays import Floats
+from netsim.core.bags.bag import is_bag
+from netsim.core.bags.file import FileOrBag
 from netsim.core.errors import InputError, located, suggest
-from netsim.core.files import InputFile, read_bytes, read_text
+from netsim.core.files import read_bytes, read_text
 from netsim.core.settings import Coordinate, Probability
 from netsim.world.floor_plan import FloorPlan, walled_plan
+from netsim.world.occupancy_grid import GRID_KINDS, read_grid
 
 MAX_PIXELS = 80_000_000
 # The occupancies of the two grays that map_saver writes beside black: 254 and 205.
@@ -46,17 +49,24 @@ class _Description(BaseModel, allow_inf_nan=False):
         return origin
 
 
-class MapFile(InputFile):
-    """The YAML file of a ROS map."""
+class MapFile(FileOrBag):
+    """The YAML file of a ROS map, or a bag with an occupancy grid."""
+
+    kinds = GRID_KINDS
+    keeps_last_only = True
 
     def contents(self) -> dict[str, bytes]:
+        if is_bag(self.path):
+            return super().contents()
         described = self._describe()
         image = self._image(described)
         keys = described.model_dump() | {"image": image.name, "negate": int(described.negate)}
         return {self.path.name: yaml.safe_dump(keys).encode(), image.name: read_bytes(image)}
 
-    def read(self, gray_is_floor: bool | None = None) -> FloorPlan:
+    def read(self, gray_is_floor: bool | None = None, topic: str | None = None) -> FloorPlan:
         """Unknown space blocks like occupied space."""
+        if is_bag(self.path):
+            return read_grid(self.path, topic, bool(gray_is_floor), "world.topic")
         described = self._describe()
         image = self._image(described)
         if image != self.path.parent / described.image:

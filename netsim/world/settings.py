@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from netsim.core.bags.bag import is_bag
 from netsim.core.errors import InputError
 from netsim.core.settings import Position, Positive, Settings, Whole, setting
 from netsim.world.floor_plan import FloorPlan, open_rectangle
@@ -19,9 +20,16 @@ class WorldSettings(Settings):
     size_m: list[Annotated[float, Field(gt=0, le=1e9)]] | None = setting(
         None, "Width and height of an open rectangle with a corner at (0, 0).", min_length=2, max_length=2
     )
-    map: MapFile | None = setting(None, "The YAML file of a ROS map, in place of `size_m`.")
+    map: MapFile | None = setting(
+        None, "The YAML file of a ROS map, or a bag with an occupancy grid, in place of `size_m`."
+    )
+    topic: str | None = setting(None, "The grid's topic, if `map` is a bag. By default, the only one.")
     gray_is_floor: bool | None = setting(
         None, "Whether the map's gray 205, which ROS saves for unknown space, is floor. By default it blocks."
+    )
+    wall_height_m: Positive | None = setting(
+        None,
+        "How high the map's walls are. Links and waypoints pass freely above. By default they have no top.",
     )
     cell_m: Positive = setting(1.0, "The side of the square cells that robots walk between.")
 
@@ -32,10 +40,14 @@ class WorldSettings(Settings):
         return self
 
     def floor_plan(self) -> FloorPlan:
+        if self.topic and not (self.map and is_bag(self.map.path)):
+            raise InputError("world.topic: world.map is not a ROS bag; remove this key")
         if self.map:
-            return self.map.read(self.gray_is_floor)
-        if self.gray_is_floor is not None:
-            raise InputError("world.gray_is_floor: there is no map; give a world.map, or remove this key")
+            plan = self.map.read(self.gray_is_floor, self.topic)
+            return plan._replace(wall_height_m=float(self.wall_height_m)) if self.wall_height_m else plan
+        for key in ("gray_is_floor", "wall_height_m"):
+            if getattr(self, key) is not None:
+                raise InputError(f"world.{key}: there is no map; give a world.map, or remove this key")
         return open_rectangle(*self.size_m or ())
 
 
@@ -51,6 +63,9 @@ class AgentSettings(Settings):
     )
     positions_m: list[Position] | None = setting(
         None, "Where each starts: x, y and optionally height. By default, at random.", min_length=1
+    )
+    positions_deg: list[Position] | None = setting(
+        None, "The same as latitude, longitude and optionally height in meters.", min_length=1
     )
     height_m: float = setting(
         0.0,

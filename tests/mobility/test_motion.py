@@ -172,3 +172,10 @@ def test_ways_around_walls_are_no_longer_on_average_than_the_shortest_along_the_
 def test_bad_motion_is_refused(tmp_path, motion, overrides, message):
     with pytest.raises(netsim.InputError, match=message):
         tracks_of(motion, {"world": {"map": write_map(tmp_path, MAZE)}}, **overrides)
+
+
+def test_a_leg_above_the_walls_is_straight(tmp_path):
+    base = {"world": {"map": write_map(tmp_path, MAZE), "wall_height_m": 3}}
+    route_m = [[0.5, 0.5, 0], [0.5, 0.5, 4], [6.5, 0.5, 4], [8.5, 0.5, 4], [8.5, 0.5, 0]]
+    tracks = tracks_of({"model": "waypoints", "routes_m": [route_m]}, base)
+    np.testing.assert_allclose(at(tracks, 2, 11, 14)[:, 0], [[0.5, 0.5, 2], [7.5, 0.5, 4], [8.5, 0.5, 2]])

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
-from tests.world.test_motion import at, tracks_of
 
 import netsim
+from tests.mobility.test_motion import at, tracks_of
 from tests.support import outside_data
 
 FILES = Path(__file__).parent / "traces"
