@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from netsim.calibration.columns import names_bag
 from netsim.calibration.dropouts import fit_without_dropouts
 from netsim.calibration.fit import ChannelFit
+from netsim.calibration.joining import USUAL_GAP_S
 from netsim.calibration.measurements import Measurements, read_measurements
-from netsim.calibration.options import Layout, option
+from netsim.calibration.options import LEAST_PLACES, LEAST_READINGS, Joining, Layout, option
 from netsim.calibration.screening import least_distance_m as find_least_distance_m
+from netsim.channel.channel import as_points
 from netsim.core.errors import InputError, ModelWarning, located
 
-LEAST_READINGS = 10
-LEAST_PLACES = 5
 _STEEPEST = 6  # exponent; obstructed buildings reach it
 _LEAST_RANGE_DB = 0.2  # the farthest reading is 5% farther than the nearest
 
@@ -32,7 +33,17 @@ def fit_channel(
     transmitter_deg: Any = None,
     latitude: str | None = None,
     longitude: str | None = None,
+    origin_deg: Any = None,
     distance: str | None = None,
+    poses: Any = None,
+    time: str | None = None,
+    pose_time: str | None = None,
+    max_gap_s: float | None = None,
+    clock_offset_s: float | None = None,
+    topic: str | Sequence[str] | None = None,
+    pose_topic: str | None = None,
+    frame: str | None = None,
+    fixed_frame: str | None = None,
     height_m: float | None = None,
     radio: str | None = None,
     where: Mapping[str, Any] | None = None,
@@ -49,10 +60,19 @@ def fit_channel(
 ) -> ChannelFit:
     """Fit path loss, shadowing and fading to received power.
 
-    source: a text table, an .xlsx workbook, a DataFrame or a dict of columns.
+    source: a text table, an .xlsx workbook, a ROS bag, a DataFrame or a dict of columns.
     transmitter_m: the fixed radio's (x, y) or (x, y, z), or a dict of them by name for several radios.
+        A position that is left out is estimated.
     x, y, z, power: column names, whose units count, as in x_cm. Several power columns are several radios.
     transmitter_deg, latitude, longitude: in place of transmitter_m, x and y.
+    origin_deg: the latitude and longitude of (0, 0). By default a given radio's, or else the first reading's.
+    poses: a trace, a bag or a table of timed positions, which places each reading by its time. x, y, z,
+        latitude and longitude then name its columns. For a bag, by default that bag.
+    time, pose_time: the columns of the readings' and the poses' times.
+    max_gap_s: a reading between poses farther apart than this, by default 10 s, is left out.
+    clock_offset_s: added to the readings' times, to put them on the poses' clock.
+    topic, pose_topic: a bag's topics of readings and of poses. The column names are then fields of messages.
+    frame, fixed_frame: the robot's TF frame, and the one that positions are to be in.
     distance: a column of meters, in place of all positions. There is then no spatial model.
     height_m: the height of every reading, in place of z.
     radio: a column that names each row's radio.
@@ -92,11 +112,31 @@ def fit_channel(
     if transmitter_m is not None and (transmitter_deg is not None or latitude or longitude):
         raise InputError("with latitudes and longitudes, give transmitter_deg in place of transmitter_m")
     columns = {"x": x, "y": y, "z": z, "latitude": latitude, "longitude": longitude, "distance": distance}
+    if origin_deg is not None:
+        origin_deg = tuple(as_points(origin_deg, "origin_deg").ravel()[:2].tolist())
+    for key, value in {"max_gap_s": max_gap_s, "clock_offset_s": clock_offset_s}.items():
+        least = 0 if key == "max_gap_s" else -1e10
+        if value is not None and not (isinstance(value, numbers.Real) and least <= float(value) <= 1e10):
+            raise InputError(f"{key}: must be from {least:g} to 1e10 seconds, not {value!r}")
+    if poses is None and names_bag(source) and not (x or y or latitude or longitude or distance):
+        poses = source
+    of_poses: dict[str, Any] = {"pose_topic": pose_topic, "frame": frame, "fixed_frame": fixed_frame}
+    of_poses |= {
+        "time": time,
+        "pose_time": pose_time,
+        "max_gap_s": max_gap_s,
+        "clock_offset_s": clock_offset_s,
+    }
+    for key, given in of_poses.items():
+        if poses is None and given is not None:
+            raise InputError(f"{option(key)} needs {option('poses')}; give that, or remove this option")
+    gap_s = USUAL_GAP_S if max_gap_s is None else max_gap_s
+    joining = Joining(poses, pose_topic, frame, fixed_frame, time, pose_time, gap_s, clock_offset_s or 0.0)
     layout = Layout(
         columns=columns | {"radio": radio},
         powers=[power] if isinstance(power, str) else list(power or ()),
         transmitter=transmitter_m if transmitter_deg is None else transmitter_deg,
-        in_degrees=transmitter_deg is not None,
+        in_degrees=transmitter_deg is not None or bool(latitude or longitude),
         height_m=height_m,
         where=where or {},
         nothing_received=nothing_received,
@@ -105,6 +145,9 @@ def fit_channel(
         unsigned=unsigned,
         sheet=sheet,
         header=header.split(",") if isinstance(header, str) else header and list(map(str, header)),
+        topics=[topic] if isinstance(topic, str) else list(topic or ()),
+        joining=None if poses is None else joining,
+        origin_deg=origin_deg,
     )
     with located(source if isinstance(source, str | os.PathLike) else ""):
         measured = read_measurements(source, layout)

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netsim.calibration.bags import read_bag_table
 from netsim.calibration.options import Layout, option
+from netsim.core.bags.bag import is_bag
 from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, ModelWarning, suggest
 from netsim.core.tables.degrees import LATITUDE_NAMES, LONGITUDE_NAMES, angle_named
@@ -17,6 +19,7 @@ from netsim.core.tables.names import bare, first_part
 from netsim.core.tables.reading import Column, Request, read_table, table_of
 from netsim.core.tables.table import Table, as_text, name_rows
 from netsim.core.tables.text import TITLE_ROWS, read_sheets
+from netsim.mobility.tables import USUAL_NAMES as TRACE_NAMES
 
 MAX_ROWS = 2_000_000
 _USUAL_NAMES = {
@@ -27,19 +30,36 @@ _USUAL_NAMES = {
     "longitude": (LONGITUDE_NAMES,),
     "power": ("power rssi rss rxpower", "receivedpower rsrp signal signalstrength signallevel"),
 }
-_OTHER_WAYS = f". For degrees use {option('latitude')} and --longitude; for distances, {option('distance')}"
+_OTHER_WAYS = (
+    f". For degrees use {option('latitude')} and --longitude; for distances, {option('distance')}; "
+    f"for positions in another log, {option('poses')}"
+)
 
 
 def read_columns(source: Any, layout: Layout) -> Table:
-    """Its keys are the axes, "radio", "power 0" and so on, and "where NAME"."""
-    wanted = {key: _axis(key, layout.columns[key]) for key in _axes(layout)}
-    for index, name in enumerate(layout.powers or [""]):
-        wanted[f"power {index}"] = Column(option("power"), "power", name, _USUAL_NAMES["power"])
+    """Its keys are the axes or the times, "radio", "power 0" and so on, and "where NAME"."""
+    wanted = {
+        f"power {index}": Column(option("power"), "power", name, _USUAL_NAMES["power"])
+        for index, name in enumerate(layout.powers or [""])
+    }
     wanted |= {f"where {name}": Column(option("where"), None, str(name)) for name in layout.where}
     if layout.columns["radio"]:
         wanted["radio"] = Column(option("radio"), None, layout.columns["radio"])
-    request = Request([wanted], option, layout.sheet, layout.header)
-    if isinstance(source, str | os.PathLike):
+    choices = [{key: _axis(key, layout.columns[key]) for key in axes} | wanted for axes in _axes(layout)]
+    if layout.joining:
+        time = Column(option("time"), "time", layout.joining.time, TRACE_NAMES["time"])
+        nanoseconds = Column(option("time"), "time", None, TRACE_NAMES["nanoseconds"], is_optional=True)
+        choices = [{"time": time, "nanoseconds": nanoseconds} | wanted]
+    request = Request(choices, option, layout.sheet, layout.header)
+    if names_bag(source):
+        if layout.sheet or layout.header:
+            raise InputError("a bag has neither sheets nor a header; remove that option")
+        table = read_bag_table(home_expanded(source), layout.topics, choices[0], MAX_ROWS)
+    elif layout.topics:
+        raise InputError(
+            f"{option('topic')} is for readings in a bag; for the poses use {option('pose_topic')}"
+        )
+    elif isinstance(source, str | os.PathLike):
         sheets = read_sheets(home_expanded(source))
         _check_rows(max(text.count("\n") for text in sheets.values()) - TITLE_ROWS)
         table = read_table(sheets, request)
@@ -57,6 +77,10 @@ def read_columns(source: Any, layout: Layout) -> Table:
                 "--longitude, and give the transmitter as LAT,LON (transmitter_deg= in Python)"
             )
     return table
+
+
+def names_bag(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and is_bag(home_expanded(source))
 
 
 def filtered(table: Table, where: Mapping[str, Any]) -> Table:
@@ -90,19 +114,16 @@ def _axis(key: str, given: str | None) -> Column:
     return Column(mend, "angle" if is_angle else "length", given, _USUAL_NAMES.get(key, ()), key == "z")
 
 
-def _axes(layout: Layout) -> list[str]:
-    """The columns that may place a reading."""
+def _axes(layout: Layout) -> list[list[str]]:
+    """The sets of columns that may place a reading, the likeliest first."""
     if layout.columns["distance"]:
         axes = ["distance"]
         if layout.transmitter is not None:
             raise InputError("--distance needs no transmitter; give one or the other")
         if layout.height_m is not None:
             raise InputError("--height-m does not go with --distance; place the readings in one way")
-    elif layout.transmitter is None:
-        raise InputError(
-            "say where the fixed radio is with --transmitter X,Y (transmitter_m= in Python), "
-            f"or name a column of distances with {option('distance')}"
-        )
+        if layout.joining:
+            raise InputError("--poses does not go with --distance; place the readings in one way")
     else:
         axes = ["latitude", "longitude"] if layout.in_degrees else ["x", "y"]
         if layout.columns["z"] or layout.height_m is None:
@@ -116,7 +137,9 @@ def _axes(layout: Layout) -> list[str]:
         raise InputError("tell radios apart by --radio or by several --power columns, not both")
     if len(layout.powers) > 1 and "distance" in axes:
         raise InputError("one --distance column cannot serve several --power columns; fit each alone")
-    return axes
+    if axes[0] == "x" and layout.transmitter is None and not (layout.columns["x"] or layout.columns["y"]):
+        return [axes, ["latitude", "longitude", *axes[2:]]]
+    return [axes]
 
 
 def _check_rows(count: int) -> None:

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from netsim.calibration.columns import filtered, read_columns
+from netsim.calibration.joining import with_positions
 from netsim.calibration.options import Layout, option
-from netsim.calibration.placing import Placed, is_fix, place
+from netsim.calibration.placing import Placed, check_names_given, given_positions, is_fix, place
 from netsim.calibration.screening import check_is_dbm, misfit, residuals_db, screen
+from netsim.calibration.unknown_radios import estimates, too_rare
 from netsim.core.arrays import Bools, Floats, Ints
 from netsim.core.errors import InputError, ModelWarning
 from netsim.core.tables.table import Table, name_rows
@@ -33,6 +35,8 @@ class Measurements:
     counts: dict[str, int]  # of rows, by what became of them
     rows: Ints  # of the table, as a user counts them
     has_heights: bool = False
+    # A row for each radio of the log, also those left out. None if every position was given.
+    estimates: pd.DataFrame | None = None
 
     def without(self, impossible: Bools) -> "Measurements":
         columns = {
@@ -53,41 +57,67 @@ class Measurements:
 def read_measurements(source: Any, layout: Layout) -> Measurements:
     whole = read_columns(source, layout)
     table = filtered(whole, layout.where)
+    if layout.joining:
+        table = with_positions(table, layout, layout.joining)
     readings = _readings(table, layout)
     axes = [key for key in _AXES if key in readings]
+    _check_one_kind_of_position(axes, layout)
     counts = {"rows_read": len(whole.cells) * max(len(layout.powers), 1)}
     counts["rows_filtered_out"] = counts["rows_read"] - len(readings)
     counts["rows_without_power"] = int(readings["power"].isna().sum())
+    heard = sorted(readings["radio"].dropna().unique())
     readings = readings.dropna(subset="power")
     with_power = len(readings)
 
     readings = readings.dropna(subset=[*axes, "radio"])
     no_fix = ~is_fix(readings[axes])
-    placed = place(readings[axes][~no_fix], readings["radio"][~no_fix].to_numpy(str), layout)
+    placed = place(readings[axes][~no_fix], readings[~no_fix], layout)
     no_fix[~no_fix] = _misplaced(readings[~no_fix], placed)
     if no_fix.any():
         _warn(f"left out {_count(readings[no_fix])} without a fix ({name_rows(readings.index[no_fix])})")
         readings = readings[~no_fix]
-        placed = place(readings[axes], readings["radio"].to_numpy(str), layout)
+        placed = place(readings[axes], readings, layout)
     counts["rows_without_position"] = with_power - len(readings)
 
     impossible, censored = _judge(readings, placed.distance_m)
-    if impossible.any():
-        readings, censored = readings[~impossible], censored[~impossible]
-        placed = place(readings[axes], readings["radio"].to_numpy(str), layout)
-    power_dbm = readings["power"].to_numpy(copy=True)
     if layout.floor_dbm is not None:
-        censored |= power_dbm < layout.floor_dbm
-        power_dbm[censored] = layout.floor_dbm
-    elif not censored.all():
-        power_dbm[censored] = power_dbm[~censored].min()
+        censored |= readings["power"].to_numpy() < layout.floor_dbm
+    readings = readings.assign(power=readings["power"].mask(censored, -np.inf))[~impossible]
     counts["rows_impossible"] = int(impossible.sum())
+
+    unknown = [] if "distance" in axes else sorted(set(heard) - given_positions(layout, heard).keys())
+    each_radio = readings["radio"].value_counts().reindex(heard, fill_value=0)
+    if unknown:
+        check_names_given(
+            layout, unknown, set(whole.labels("radio")[1] if layout.columns["radio"] else heard)
+        )
+        is_rare = readings["radio"].isin(too_rare(readings, axes, unknown))
+        counts["rows_filtered_out"] += int(is_rare.sum())
+        readings = readings[~is_rare]
+    if unknown or impossible.any():
+        placed = place(readings[axes], readings, layout, in_earnest=True)
+
+    power_dbm = readings["power"].to_numpy(copy=True)
+    censored = np.isneginf(power_dbm)
+    if not censored.all():
+        power_dbm[censored] = power_dbm[~censored].min() if layout.floor_dbm is None else layout.floor_dbm
     counts |= {"rows_used": len(readings), "rows_censored": int(censored.sum())}
+    measured = Measurements(power_dbm, censored, *placed[:5], counts, readings.index.to_numpy())
     if placed.positions_m is None:
-        return Measurements(power_dbm, censored, *placed, counts, readings.index.to_numpy())
-    _check_transmitter_is_in_meters(table, placed, power_dbm)
+        return measured
+    if not unknown:
+        _check_transmitter_is_in_meters(table, placed, power_dbm)
     has_heights = bool(placed.positions_m[:, 2].any() or any(at_m[2] for at_m in placed.radios_m.values()))
-    return Measurements(power_dbm, censored, *placed, counts, readings.index.to_numpy(), has_heights)
+    return replace(
+        measured, has_heights=has_heights, estimates=estimates(placed, each_radio) if unknown else None
+    )
+
+
+def _check_one_kind_of_position(axes: list[str], layout: Layout) -> None:
+    if "latitude" in axes and layout.transmitter is not None and not layout.in_degrees:
+        raise InputError(f"the poses are in degrees, so give the radio with {option('transmitter_deg')}")
+    if "latitude" not in axes and (layout.in_degrees or layout.origin_deg):
+        raise InputError("the readings are placed in meters, so give no radio and no origin in degrees")
 
 
 def _readings(table: Table, layout: Layout) -> pd.DataFrame:

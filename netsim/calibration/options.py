@@ -4,6 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+LEAST_READINGS = 10
+LEAST_PLACES = 5
+
+
+@dataclass(frozen=True)
+class Joining:
+    """Where the poses are that place the readings. `fit_channel` describes each field."""
+
+    poses: Any
+    topic: str | None
+    frame: str | None
+    fixed_frame: str | None
+    time: str | None
+    pose_time: str | None
+    max_gap_s: float
+    clock_offset_s: float
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -21,6 +38,9 @@ class Layout:
     unsigned: bool
     sheet: str | None
     header: Sequence[str] | None
+    topics: list[str]
+    joining: Joining | None
+    origin_deg: tuple[float, float] | None
 
 
 def option(keyword: str) -> str:

@@ -72,7 +72,7 @@ def residuals_db(power_dbm: Floats, distance_m: Floats) -> tuple[Floats, float]:
 def misfit(power_dbm: Floats, distance_m: Floats) -> float:
     """Of the least-squares line, as −2 × its log-likelihood, less a constant."""
     design = np.column_stack([np.ones(len(distance_m)), np.log10(distance_m)])
-    residual_db = power_dbm - design @ np.linalg.lstsq(design, power_dbm)[0]
+    residual_db = power_dbm - design @ np.linalg.lstsq(design, power_dbm, rcond=None)[0]
     return len(power_dbm) * math.log(np.mean(residual_db**2) + 1e-12)
 
 

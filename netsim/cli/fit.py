@@ -17,10 +17,18 @@ def _column(name: str, text: str) -> Any:
 
 
 def fit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A text table or an .xlsx workbook.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A text table, an .xlsx workbook or a ROS bag.")
+    ],
     transmitter: Annotated[
         list[str] | None,
-        typer.Option(metavar="X,Y[,Z]", help="The fixed radio. For several, repeat it as NAME=X,Y."),
+        typer.Option(
+            metavar="X,Y[,Z]",
+            help="The fixed radio. For several, repeat it as NAME=X,Y. Left out, it is estimated.",
+        ),
+    ] = None,
+    transmitter_deg: Annotated[
+        list[str] | None, typer.Option(metavar="LAT,LON[,Z]", help="The same, for positions in degrees.")
     ] = None,
     x: Annotated[str | None, _column("--x", "Meters. By default, x.")] = None,
     y: Annotated[str | None, _column("--y", "Meters. By default, y.")] = None,
@@ -31,6 +39,30 @@ def fit(
     ] = None,
     longitude: Annotated[str | None, _column("--longitude", "Degrees.")] = None,
     distance: Annotated[str | None, _column("--distance", "Meters, in place of all positions.")] = None,
+    origin_deg: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="Where (0, 0) is, for positions in degrees.")
+    ] = None,
+    poses: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A trace or a bag that places each reading by its time."),
+    ] = None,
+    time: Annotated[str | None, _column("--time", "The readings' times, with --poses.")] = None,
+    pose_time: Annotated[str | None, _column("--pose-time", "The poses' times.")] = None,
+    max_gap_s: Annotated[
+        float | None, typer.Option(help="The longest time between two poses that is bridged. By default, 10.")
+    ] = None,
+    clock_offset_s: Annotated[
+        float | None, typer.Option(help="Added to the readings' times, to match the poses' clock.")
+    ] = None,
+    topic: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A bag's readings. Repeat it for a topic per radio."),
+    ] = None,
+    pose_topic: Annotated[str | None, typer.Option(metavar="NAME", help="A bag's poses, or its TF.")] = None,
+    frame: Annotated[str | None, typer.Option(metavar="NAME", help="The robot's TF frame.")] = None,
+    fixed_frame: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The TF frame that positions are to be in.")
+    ] = None,
     height_m: Annotated[float | None, typer.Option(help="The height of every reading.")] = None,
     radio: Annotated[
         str | None, _column("--radio", "Names each row's radio, to fit several at once.")
@@ -82,7 +114,10 @@ def fit(
         check_outputs(picture := picture or out.with_suffix(".png"), [], overwrite)
         if out.resolve() in {file.resolve(), picture.resolve()}:
             raise InputError(f"--out {out}: give the channel a file of its own, such as channel.json")
-    position, in_degrees = _transmitters(transmitter or []), bool(latitude or longitude)
+    if transmitter and transmitter_deg:
+        raise InputError("give --transmitter or --transmitter-deg, not both")
+    position = _transmitters(transmitter or transmitter_deg or [])
+    in_degrees = bool(latitude or longitude or transmitter_deg)
     with working("Fitting"):
         result = fit_channel(
             file,
@@ -94,7 +129,17 @@ def fit(
             power=power,
             latitude=latitude,
             longitude=longitude,
+            origin_deg=parse_position(origin_deg, "--origin-deg") if origin_deg else None,
             distance=distance,
+            poses=poses,
+            time=time,
+            pose_time=pose_time,
+            max_gap_s=max_gap_s,
+            clock_offset_s=clock_offset_s,
+            topic=topic,
+            pose_topic=pose_topic,
+            frame=frame,
+            fixed_frame=fixed_frame,
             height_m=height_m,
             radio=radio,
             where=_filters(where or []),
@@ -120,6 +165,13 @@ def fit(
         show_table(
             ("", "value", "95% interval"), [row for row in rows if not row[0].endswith(("_low", "_high"))]
         )
+        if (estimates := result.measurements.estimates) is not None:
+            radios = (
+                estimates.drop(columns="power_spread_db")
+                .round(dict.fromkeys(["x_m", "y_m", "radius_95_m"], 2))
+                .astype(object)
+            )
+            show_table(("radio", *radios.columns), list(radios.where(radios.notna(), "").itertuples()))
     if picture:
         from netsim.plots.fit import fit_overview
 

@@ -103,7 +103,6 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"transmitter_m": None}, "--transmitter"),
         ({"transmitter_m": (0, np.nan)}, "finite"),
         ({"z": "x"}, "transmitter needs one too"),
         ({"distance": "x"}, "needs no transmitter"),
