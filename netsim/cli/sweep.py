@@ -1,5 +1,6 @@
 """netsim sweep"""
 
+import re
 import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from netsim.cli.options import Engine, Json, Out, ScenarioName, Seed, Sets, parse_assignments
 from netsim.cli.printing import remark, show_summary, show_table, working
 from netsim.cli.vary import parse_vary
+from netsim.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,13 +18,20 @@ if TYPE_CHECKING:
 
 _VARY = "A key's values: A,B,C or START:STOP:STEP, with STOP included. Repeat it for a grid."
 _PRECISION = "Replicate each point until the metric's interval is within ± this."
+_METRIC = "Your function of a finished run, as a further metric. Put LABEL= in front to rename it."
 _BASELINE = "Also show paired differences from the points with this varied value."
 
 
 def sweep(
     scenario: ScenarioName,
     vary: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUES", help=_VARY)] = None,
-    replications: Annotated[int, typer.Option(help="Independent runs at each point.")] = 10,
+    replications: Annotated[
+        int | None, typer.Option(help="Independent runs at each point. [default: 10, or 1 with --analyze]")
+    ] = None,
+    metric: Annotated[list[str] | None, typer.Option(metavar="FILE.py:NAME", help=_METRIC)] = None,
+    analyze: Annotated[
+        bool, typer.Option("--analyze", help="Give exact answers, with no simulation.")
+    ] = False,
     workers: Annotated[
         int | None, typer.Option(help="Processes on this machine. [default: one per core]")
     ] = None,
@@ -60,6 +69,8 @@ def sweep(
                 replications,
                 -1 if workers is None and scheduler is None else workers,
                 engine=engine,
+                metrics=_metrics(metric or []),
+                analyze=analyze,
                 scheduler=scheduler,
                 out=out,
                 overwrite=overwrite,
@@ -79,6 +90,18 @@ def sweep(
         remark(f"Saved in {out}. `netsim report` makes a page of it, and `netsim export` CSV files.")
     if study.failed:
         raise typer.Exit(1)
+
+
+def _metrics(options: list[str]) -> dict[str, str]:
+    """Where each is defined, by its name."""
+    metrics: dict[str, str] = {}
+    for option in options:
+        label, _, source = option.partition("=") if re.match(r"[\w.]+=", option) else ("", "", option)
+        name = label or source.rpartition(":")[2] or source
+        if name in metrics:
+            raise InputError(f"--metric {name}: given twice; tell them apart with LABEL=FILE.py:NAME")
+        metrics[name] = source
+    return metrics
 
 
 def _show(study: "Study", baseline: dict[str, Any], as_json: bool) -> None:

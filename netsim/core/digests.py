@@ -38,7 +38,7 @@ def _pieces(value: Any, within: tuple[int, ...]) -> Iterator[str]:
 def _parts(value: Any) -> Any:
     match value:
         case list() | tuple():
-            return value
+            return [*getattr(value, "_fields", ()), *value]
         case Mapping():
             return value.items()
         case set() | frozenset():
@@ -56,14 +56,16 @@ def _parts(value: Any) -> Any:
         case ModuleType():
             file = getattr(value, "__file__", None)
             return [Path(file).read_bytes() if file and not is_installed(file) else value.__name__]
-        case FunctionType() if not is_installed(value.__code__.co_filename):
+        case FunctionType() if hasattr(value, "_netsim_compiled") or not is_installed(
+            value.__code__.co_filename
+        ):
             used = {name: value.__globals__.get(name) for name in _names(value.__code__, "LOAD_GLOBAL")}
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             attributes = _module_attributes([*used.values(), *cells], value.__code__)
             return value.__code__, value.__defaults__, value.__kwdefaults__, cells, used, attributes
         case type():
             members = [own for cls in value.__mro__ for own in vars(cls).items()]
-            kinds = FunctionType | staticmethod | classmethod | int | float | str | tuple
+            kinds = FunctionType, staticmethod, classmethod, int, float, str, tuple
             return value.__name__, [(k, v) for k, v in members if isinstance(v, kinds) and _is_setting(k, v)]
     if hasattr(value, "__wrapped__"):  # a decorated function, such as a compiled or a cached one
         return [value.__wrapped__]

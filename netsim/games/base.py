@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from netsim.core.streams import uniforms
 from netsim.games.actions import ActionSpace, NamedActions
 from netsim.world.floor_plan import FloorPlan
 from netsim.world.settings import AgentSettings
-
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 # A run lists every profile, to find the maximum of the potential, only up to this many.
 MAX_LISTED_PROFILES = 200_000
@@ -58,6 +56,7 @@ class GameContext:
     agents: AgentSettings
     plan: FloorPlan | None
     cell_m: float
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Uplinks(NamedTuple):
@@ -73,7 +72,8 @@ class GameModel(ABC):
     """A game, built once for all replications. One that reads the channel is `in_world` of each."""
 
     space: ActionSpace
-    compiles = True
+    is_built_in = True
+    calls_python = False  # at every revision
     # Why the game has no utility for an agent that misses another, if so.
     needs_full_hearing: str | None = None
 
@@ -96,10 +96,6 @@ class GameModel(ABC):
         """The game in one replication's world. Its actions and moves stay the same."""
         return self
 
-    def entry(self, compiled: _F) -> _F:
-        """A kernel that takes this game's rules: as it is, or as plain Python if they do not compile."""
-        return compiled if self.compiles else compiled.py_func  # type: ignore[attr-defined]
-
     def action_column(self, agents: Any, actions: Any) -> Any:
         """Action numbers as a column of a table."""
         return actions
@@ -119,6 +115,14 @@ class GameModel(ABC):
     def positions_m(self, agents: Any, actions: Any) -> Floats:
         positions_m: Floats = self.space.positions_m.take(self.space.first_row[agents] + actions, axis=0)
         return positions_m
+
+    @cached_property
+    def labels_by_row(self) -> list[Any]:
+        """The actions as a user names them, by the rows of `space`."""
+        owners = np.unique(self.space.first_row, return_index=True)[1].tolist()
+        return [
+            self.action_label(agent, action) for agent in owners for action in range(self.space.counts[agent])
+        ]
 
     @cached_property
     def log10_profiles(self) -> float:
@@ -191,6 +195,11 @@ class GameTable(Settings):
 @kernel
 def measure_potential(game: GameRules, actions: Ints) -> float:
     return game.potential_at(actions)
+
+
+@kernel
+def measure_gain(game: GameRules, actions: Ints, agent: int, trial: int, heard: Ints) -> float:
+    return game.utility_gain(actions, agent, trial, heard, len(heard))
 
 
 @kernel

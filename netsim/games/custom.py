@@ -1,30 +1,32 @@
-"""A user's own game, in plain Python."""
+"""A user's own game, in plain Python or compiled."""
 
+import copy
 import itertools
 import math
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from netsim.channel.channel import as_points
-from netsim.core.arrays import Floats, Ints
+from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, ModelWarning
 from netsim.core.files import PythonObject
-from netsim.core.jit import kernel
-from netsim.core.numerics import difference
+from netsim.core.jit import is_compiled
 from netsim.core.settings import setting
+from netsim.core.user_functions import takes
 from netsim.games.base import GameContext, GameModel, GameTable, NamedGameModel, least_maximum
 from netsim.games.cells import CellGameModel
-from netsim.games.matrix import list_others
+from netsim.games.lineup import NO_CALL, new_lineup
 from netsim.games.potential import derive_potential, potential_mismatch
+from netsim.games.user_rules import UserRules, finite, gain_call, potential_call
 
 # Python is slow to call, so a run lists fewer profiles than for a built-in game.
 _MAX_LISTED_PROFILES = 20_000
-_list_others = kernel(list_others)
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Game:
     potential(profile): of a tuple of actions. Left out, it is derived for a small potential game.
     moves(agent, action): the actions that one move reaches. Left out, all.
     position(agent, action): x, y and optionally height in meters, for links that depend on position.
+    reach_m: a promise that agents farther than this along the floor never change a utility. They are left
+        out of `heard`, which saves time.
+    exact: a promise that a move changes the potential by just the mover's gain in utility. The potential
+        is then kept up to date from the gains, and only checked now and then.
     """
 
     actions: Sequence[Sequence[Hashable]] | Literal["cells"]
@@ -44,6 +50,8 @@ class Game:
     potential: Callable[[tuple[Any, ...]], float] | None = None
     moves: Callable[[int, Any], Iterable[Hashable]] | None = None
     position: Callable[[int, Any], Sequence[float]] | None = None
+    reach_m: float | None = None
+    exact: bool = False
 
     def build(self, context: GameContext) -> "PythonGame":
         if not isinstance(self.actions, str):
@@ -59,19 +67,24 @@ class PythonGameSettings(GameTable):
     """A `netsim.Game` in a file of yours. Running the scenario runs that file."""
 
     model: Literal["python"]
-    source: PythonObject = setting(..., '`"file.py:name"`.')
+    source: PythonObject = setting(
+        ..., '`"file.py:name"`: the game, or a function that makes it from `[parameters]`.'
+    )
 
     def build(self, context: GameContext) -> "PythonGame":
-        game = self.source.load()
+        game = made_with(self.source.load(), context.parameters)
         if not isinstance(game, Game):
             raise InputError(f"game.source: {self.source} is not a netsim.Game")
         return game.build(context)
 
 
-class PythonGame(GameModel):
-    """Both the model and its rules, since it keeps no state."""
+def made_with(game: Any, parameters: Mapping[str, Any]) -> Any:
+    """A game, which may be given as a function of the scenario's `[parameters]`."""
+    return game(copy.deepcopy(parameters)) if takes(game, 1) else game
 
-    compiles = False
+
+class PythonGame(GameModel):
+    is_built_in = False
     _game: Game
     _labels: list[list[Any]]
 
@@ -79,43 +92,34 @@ class PythonGame(GameModel):
     def _small(self) -> bool:
         return self.log10_profiles <= math.log10(_MAX_LISTED_PROFILES)
 
-    def new_rules(self) -> "PythonGame":
-        return self
-
-    def place(self, agent: int, action: int) -> None:
-        pass
-
-    def prefetch(self, action: int) -> None:
-        pass
-
-    def lift(self, agent: int, action: int) -> None:
-        pass
-
-    def find_relevant(self, actions: Ints, agent: int, trial: int, found: Ints) -> int:
-        return _list_others(agent, len(actions), found)
-
-    def utility_gain(self, actions: Ints, agent: int, trial: int, heard: Ints, heard_count: int) -> float:
-        labels, numbers = self._labels, actions.tolist()
-        if trial == numbers[agent]:
-            return 0.0
-        known = {other: labels[other][numbers[other]] for other in heard[:heard_count].tolist()}
-        return difference(
-            self._utility(int(agent), labels[agent][trial], known.copy()),
-            self._utility(int(agent), labels[agent][numbers[agent]], known),
+    def _take(self, game: Game) -> None:
+        """Once `space` is set."""
+        self._game, self.calls_python = game, not is_compiled(game.utility)
+        if game.exact and not game.potential:
+            raise InputError("exact: it is said of a potential; give one, or leave exact out")
+        if game.reach_m is not None and not (isinstance(game.reach_m, Real) and float(game.reach_m) >= 0):
+            raise InputError(f"reach_m: give a distance from 0, not {game.reach_m!r}")
+        if game.reach_m is not None and not self.has_positions:
+            raise InputError('reach_m: these actions are not places; give position, or use actions="cells"')
+        lineup, labels = new_lineup(self.space.first_row), self.labels_by_row
+        self._rules = UserRules(
+            lineup=lineup,
+            gain=gain_call(game.utility, lineup, labels),
+            potential=potential_call(game.potential, lineup, labels) if game.potential else NO_CALL,
+            is_exact=bool(game.exact),
+            switches=np.zeros(1, np.int64),
+            derived_potentials=np.zeros(0),
+            counts=self.space.counts,
+            reach_m=math.inf if game.reach_m is None else float(game.reach_m),
+            x_m=self.space.positions_m[:, 0].copy(),
+            y_m=self.space.positions_m[:, 1].copy(),
         )
 
-    def potential_at(self, actions: Ints) -> float:
-        if self._game.potential:
-            return self._given_potential(tuple(map(list.__getitem__, self._labels, actions.tolist())))
-        if self._small and self.potentials is not None:
-            profile = 0
-            for action, own in zip(actions.tolist(), self._labels, strict=True):
-                profile = profile * len(own) + action
-            return float(self.potentials[profile])
-        return math.nan
-
-    def potential_after(self, actions: Ints, before: float, true_gain: float) -> float:
-        return self.potential_at(actions)
+    def new_rules(self) -> UserRules:
+        rules = self._rules._replace(switches=np.zeros(1, np.int64))
+        if self._small and not self._game.potential and self.potentials is not None:
+            return rules._replace(derived_potentials=self.potentials)
+        return rules
 
     @cached_property
     def potentials(self) -> Floats | None:
@@ -148,18 +152,17 @@ class PythonGame(GameModel):
         return self._utility(agent, others.pop(agent), others)
 
     def _utility(self, agent: int, label: Any, heard: dict[int, Any]) -> float:
-        return _finite(self._game.utility(agent, label, heard), "utility", agent, label, heard)
+        return finite(self._game.utility(agent, label, heard), "utility", agent, label, heard)
 
     def _given_potential(self, profile: tuple[Any, ...]) -> float:
         assert self._game.potential
-        return _finite(self._game.potential(profile), "potential", profile)
+        return finite(self._game.potential(profile), "potential", profile)
 
 
 class _ListedGame(PythonGame, NamedGameModel):
     def __init__(self, game: Game, context: GameContext) -> None:
         self._labels = [own.tolist() if isinstance(own, np.ndarray) else list(own) for own in game.actions]
         super().__init__(self._labels, context.agents)
-        self._game = game
         positions_m = np.zeros((0, 3))
         if game.position:
             if context.agents.positions_m:
@@ -171,20 +174,12 @@ class _ListedGame(PythonGame, NamedGameModel):
                 as_points(places, "the game's position()", context.agents.height_m)
             )
         self.space = self.names.space(game.moves, positions_m)
+        self._take(game)
 
 
 class _CellGame(PythonGame, CellGameModel):
     def __init__(self, game: Game, context: GameContext) -> None:
         super().__init__(context)
-        self._game = game
         self._labels = [list(map(tuple, self.space.positions_m[:, :2].tolist()))] * self.agent_count
-
-
-def _finite(value: Any, function: str, *arguments: Any) -> float:
-    try:
-        if math.isfinite(value):
-            return float(value)
-    except TypeError:
-        pass
-    call = f"{function}({', '.join(map(repr, arguments))})"
-    raise InputError(f"the game's {call} returned {value!r}; it must return a finite number")
+        self.labels_by_row = self._labels[0]
+        self._take(game)

@@ -1,18 +1,13 @@
 """Who revises when. The two drivers call the same `revise`, so they give the same log."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, cast
 
-from netsim.core.arrays import Bools, Ints
 from netsim.core.batches import Batches
 from netsim.core.environment import FIRST_AGENT, Environment, Process
 from netsim.core.event_queue import EventQueue, make_event_queue
 from netsim.core.events import BUFFER_ROWS, EventLog
 from netsim.core.jit import Box, bind, boxed, kernel, prefetch, rule
-from netsim.learning.links import Links
 from netsim.learning.revision import Team, revise
-from netsim.mobility.positions import Mobility
 
 _CACHED_AGENTS = 500
 
@@ -31,13 +26,9 @@ def start_compiled(env: Environment, team: Team, log: EventLog, end_ns: int) -> 
     env.process(drive())
 
 
-def start_simpy(env: Environment, team: Team, log: EventLog, end_ns: int, compiles: bool) -> None:
+def start_simpy(env: Environment, team: Team, log: EventLog, end_ns: int) -> None:
     """Each agent is a process that sleeps until its clock ticks."""
-    step: Callable[[int], int]
-    if compiles:
-        step = bind(_boxed_tick, team, 0)
-    else:
-        step = functools.partial(_tick, team._replace(links=cast(Links, _BoundLinks(team))))
+    step = bind(_boxed_tick, team, 0)
     ticks_left = BUFFER_ROWS
 
     def live(agent: int) -> Process:
@@ -112,27 +103,3 @@ def _tick(team: Team, agent: int) -> int:
 @kernel
 def _boxed_tick(team: Box[Team], agent: int) -> int:
     return _tick(team.value, agent)
-
-
-class _BoundLinks:
-    """Keeps the links compiled while the rest of a revision runs in Python."""
-
-    def __init__(self, team: Team) -> None:
-        self._draw = bind(_draw_links, (team.links, team.mobility, team.on), 0, 0.0, 0, 0, team.relevant, 0)
-
-    def draw_links(self, _mobility: Mobility, _on: Bools, *arguments: Any) -> int:
-        return self._draw(*arguments)
-
-
-@kernel
-def _draw_links(
-    box: Box[tuple[Links, Mobility, Bools]],
-    key: int,
-    temperature: float,
-    now_ns: int,
-    agent: int,
-    others: Ints,
-    count: int,
-) -> int:
-    links, mobility, on = box.value
-    return links.draw_links(mobility, on, key, temperature, now_ns, agent, others, count)

@@ -2,19 +2,29 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from netsim.channel.link_function import squared_distance_m2
 from netsim.channel.propagation import NO_CHANNEL, Propagation
-from netsim.core.arrays import Bools, Floats, Ints, Point
+from netsim.core.arrays import Bools, Floats, Int32s, Ints, Point
 from netsim.core.jit import kernel, rules
 from netsim.core.numerics import logistic, point
-from netsim.core.settings import Duration, Probability, Settings, setting
+from netsim.core.settings import Duration, Settings, setting
 from netsim.core.streams import uniform
+from netsim.games.base import GameModel
 from netsim.learning.choice import switch_log_odds
+from netsim.learning.link_values import (
+    FORMS,
+    NO_FUNCTION,
+    LinkFunction,
+    LinkProbability,
+    LinkResistance,
+    as_matrix,
+    link_function,
+)
 from netsim.mobility.positions import Mobility
 
 FIXED, BY_TEMPERATURE, BY_DISTANCE, BY_CHANNEL = range(4)
@@ -25,13 +35,31 @@ class Links(NamedTuple):
     """One type for every model, so that a game compiles once."""
 
     law: int
-    parameter: float  # log-odds, m, or radius
+    parameter: float  # log-odds, m, or a radius, unless the links `differ`
     channel: Propagation = NO_CHANNEL
     tx_power_dbm: Floats = np.zeros(0)  # by agent
     sensitivity_dbm: Floats = np.zeros(0)
+    by_pair: Floats = np.zeros((0, 0))  # [listener, speaker], in place of `parameter`
+    function: LinkFunction = NO_FUNCTION  # likewise; it must have been asked about a link that is read
+
+    def differ(self) -> bool:
+        """Whether each link has its own probability or m."""
+        return len(self.by_pair) + len(self.function.values) > 0
+
+    def value_between(self, agent: int, other: int) -> float:
+        """Of links that `differ`."""
+        return float(self.by_pair[agent, other] if len(self.by_pair) else self.function.values[other])
+
+    def log_odds_of(self, value: float, temperature: float) -> float:
+        """Of a link with this probability or m."""
+        if self.law == BY_TEMPERATURE:
+            return switch_log_odds(value, temperature)
+        return math.log(value / (1 - value)) if 0 < value < 1 else math.copysign(math.inf, value - 0.5)
 
     def log_odds_between(self, agent: int, other: int, a: Point, b: Point, temperature: float) -> float:
         """That the agent, at a, hears the other, at b."""
+        if self.differ():
+            return self.log_odds_of(self.value_between(agent, other), temperature)
         if self.law == FIXED:
             return self.parameter
         if self.law == BY_TEMPERATURE:
@@ -80,6 +108,30 @@ def log_odds_of_pairs(links: Links, pairs: Ints, ends_m: Floats, temperature: fl
     return log_odds
 
 
+@kernel
+def values_of_links(links: Links, profiles: Int32s, states: Ints, pairs: Ints) -> Floats:
+    """The probability or m of links that `differ`, each at its row of `profiles`."""
+    values = np.empty(len(pairs))
+    for link in range(len(pairs)):
+        links.function.ask(profiles[states[link]], pairs[link, 0], pairs[link, 1:], 1)
+        values[link] = links.value_between(pairs[link, 0], pairs[link, 1])
+    return values
+
+
+@kernel
+def log_odds_of_values(links: Links, values: Floats, temperature: float) -> Floats:
+    log_odds = np.empty(len(values))
+    for link in range(len(values)):
+        log_odds[link] = links.log_odds_of(values[link], temperature)
+    return log_odds
+
+
+def _differing(law: int, given: Any, key: str, agents: int, game: GameModel | None) -> Links:
+    if isinstance(given, list):
+        return Links(law, 0.0, by_pair=as_matrix(given, agents, key))
+    return Links(law, 0.0, function=link_function(given, game, key, 1 if law == FIXED else math.inf))
+
+
 class LinkModel(Settings):
     needs_positions: ClassVar[bool] = False
 
@@ -88,7 +140,7 @@ class LinkModel(Settings):
         return False
 
     @abstractmethod
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         """Those BY_CHANNEL are yet to be given it."""
 
 
@@ -101,23 +153,27 @@ class PerfectLinks(LinkModel):
     def lossless(self) -> bool:
         return True
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         return Links(FIXED, math.inf)
 
 
 class ConstantLinks(LinkModel):
-    """Each link is up with one fixed probability."""
+    """Each link is up with a probability that does not depend on the temperature."""
 
     model: Literal["constant"]
-    probability: Probability = setting(..., "That a link is up.")
+    probability: LinkProbability = setting(..., f"That a link is up. {FORMS}")
 
     @property
     def lossless(self) -> bool:
-        return self.probability == 1
+        if isinstance(rows := self.probability, list):
+            return all(value == 1 or a == b for a, row in enumerate(rows) for b, value in enumerate(row))
+        return bool(self.probability == 1)
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         from scipy.special import logit
 
+        if not isinstance(self.probability, float):
+            return _differing(FIXED, self.probability, "links.probability", agents, game)
         return Links(FIXED, float(logit(self.probability)))
 
 
@@ -125,9 +181,11 @@ class TemperatureLinks(LinkModel):
     """Links improve as learning cools: each is up with probability 1 / (1 + exp(−m / temperature))."""
 
     model: Literal["temperature"]
-    m: float = setting(..., "The resistance of a link's failure.", ge=0)
+    m: LinkResistance = setting(..., f"The resistance of a link's failure. {FORMS}")
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
+        if not isinstance(self.m, float):
+            return _differing(BY_TEMPERATURE, self.m, "links.m", agents, game)
         return Links(BY_TEMPERATURE, self.m)
 
 
@@ -138,7 +196,7 @@ class DiskLinks(LinkModel):
     model: Literal["disk"]
     radius_m: float = setting(..., "Inclusive.", ge=0, le=1e12)
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         return Links(BY_DISTANCE, self.radius_m)
 
 
@@ -148,7 +206,7 @@ class ChannelLinks(LinkModel):
     needs_positions = True
     model: Literal["channel"]
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         return Links(BY_CHANNEL, 0.0)
 
 
@@ -158,7 +216,7 @@ class PacketLinks(LinkModel):
     model: Literal["packets"]
     max_age_s: Duration = setting(1.0, "How long after its arrival a frame still counts.")
 
-    def build(self) -> Links:
+    def build(self, agents: int, game: GameModel | None = None) -> Links:
         """Revisions do not draw these."""
         return Links(FIXED, math.inf)
 

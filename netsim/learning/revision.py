@@ -1,4 +1,4 @@
-"""One revision, written once: compiled for built-in games, and run as plain Python on a user's."""
+"""One revision, for built-in games and users' alike."""
 
 import math
 from typing import NamedTuple
@@ -81,6 +81,7 @@ def revise(team: Team, agent: int, now_ns: int) -> None:
     if team.heard_ns.size:
         heard = known = _heard_lately(team, agent, now_ns, candidates)
     else:
+        team.links.function.ask(actions, agent, others, candidates)
         heard = known = team.links.draw_links(
             team.mobility, team.on, branch(key, _LINKS), temperature, now_ns, agent, others, candidates
         )

@@ -13,6 +13,7 @@ from netsim.mac.custom import UserProtocol
 from netsim.mac.slotted import metrics
 from netsim.mac.slotted.payoff_metrics import withheld_payoffs
 from netsim.mac.slotted.play import MONITORING, STRATEGY, SlotDesign, SlotPlay
+from netsim.mac.slotted.user_class import UserClass, is_slotted_class
 from netsim.network.slot_frames import FrameCarrier
 from netsim.simulation.access import Access
 from netsim.simulation.channels import propagation_of
@@ -41,6 +42,7 @@ class SlotsPlan:
             if scenario.reception != "collision":
                 self._find_receivers(spectrum)
         generators = self._generators(accesses, contends)
+        classes = self._take_classes(generators)
         self.needs_simpy = "a protocol of your own" if generators else None
         self.design = SlotDesign(
             [(access.settings, access.members) for access in accesses],
@@ -54,6 +56,7 @@ class SlotsPlan:
             scenario.payoff,
             scenario.cheats,
             scenario.enforcement,
+            classes,
         )
         self.event_kinds = [*[self.design.transmission_kind] * (not network), MONITORING, STRATEGY]
 
@@ -73,6 +76,23 @@ class SlotsPlan:
                 'spectrum: slots under "sinr" need a [groups.base], base_station_m, receivers_m or '
                 'receiver_distance_m; or to leave the [channel] out, set reception = "collision"'
             )
+
+    def _take_classes(self, own_protocols: dict[int, UserProtocol]) -> list[tuple[UserClass, Bools]]:
+        """Take out those that are classes, which play as built-in protocols do."""
+        members: dict[int, tuple[UserClass, Bools]] = {}
+        for agent, code in list(own_protocols.items()):
+            if is_slotted_class(code):
+                if id(code) not in members:
+                    own = UserClass(code, self.setting.scenario.parameters or {})
+                    members[id(code)] = own, np.zeros(self.roster.count, np.bool_)
+                members[id(code)][1][agent] = True
+                del own_protocols[agent]
+        cheats = self.setting.scenario.cheats
+        if members and cheats and cheats.strategy == "python":
+            raise InputError(
+                'cheats.strategy: "python" takes generators only; give the cheats a group of their own'
+            )
+        return list(members.values())
 
     def _generators(self, accesses: Sequence[Access], contends: Bools) -> dict[int, UserProtocol]:
         """By agent, for those that a user's generator plays."""

@@ -18,7 +18,7 @@ from netsim.core.withholding import Figures
 from netsim.games.base import GameRules, measure_potential
 from netsim.games.connected_coverage import ConnectedCoverage, ConnectedCoverageModel, forget_chances
 from netsim.learning import drivers
-from netsim.learning.links import PacketLinks, log_odds_of_pairs
+from netsim.learning.links import PacketLinks, log_odds_of_pairs, log_odds_of_values, values_of_links
 from netsim.learning.revision import Team
 from netsim.learning.tally import counts_by_group, new_tally, potential_series, summarize
 from netsim.mobility.positions import all_positions_m
@@ -34,7 +34,7 @@ class TeamPlan:
         self.setting = setting
         self.parts = TeamParts(setting.scenario, setting.floor_plan, setting.code.game)
         self.game = self.parts.game
-        self.needs_simpy = None if self.game.compiles else "a netsim.Game"
+        self.needs_simpy = "a netsim.Game in plain Python" if self.game.calls_python else None
         self.rates_hz = np.full(self.game.agent_count, self.parts.players.clock_rate_hz)
         self.cooling = self.parts.learning.cooling(setting.duration_s)
         self.start_kind, self.change_kind = (
@@ -90,12 +90,12 @@ class TeamComponent(Component):
             believed=np.zeros(count, np.int64),
             weights=np.zeros(game.space.counts.max() if weighs_all_actions else 0),
         )
-        game.entry(_place)(team.game, team.on[:count].nonzero()[0], actions)
+        _place(team.game, team.on[:count].nonzero()[0], actions)
         self._record(plan.start_kind, np.arange(count))
         if stage.engine == "compiled":
             drivers.start_compiled(stage.env, team, stage.log, stage.env.end_ns)
         else:
-            drivers.start_simpy(stage.env, team, stage.log, stage.env.end_ns, game.compiles)
+            drivers.start_simpy(stage.env, team, stage.log, stage.env.end_ns)
 
     def new_knowledge(self) -> Knowledge:
         team = self.team
@@ -197,20 +197,24 @@ class TeamComponent(Component):
         if self._plan.parts.hears_packets:
             return np.asarray(now_ns - team.heard_ns[pairs[:, 0], pairs[:, 1]] <= team.max_age_ns, float)
         pairs, temperature = np.ascontiguousarray(pairs), team.cooling.temperature_at(now_ns)
+        if team.links.differ():
+            profiles, states = team.actions[None].astype(np.int32), np.zeros(len(pairs), np.int64)
+            values = values_of_links(team.links, profiles, states, pairs)
+            return probabilities(log_odds_of_values(team.links, values, temperature))
         return probabilities(log_odds_of_pairs(team.links, pairs, positions_m[pairs], temperature))
 
     def _change(self, agent: int, action: int, was_on: bool) -> None:
         team, agents = self.team, np.array([agent])
         if was_on:
-            self._game.entry(_lift)(team.game, agent, team.actions[agent])
+            _lift(team.game, agent, team.actions[agent])
         team.actions[agent] = action
         if team.on[agent]:
-            self._game.entry(_place)(team.game, agents, team.actions)
+            _place(team.game, agents, team.actions)
         self._record(self._plan.change_kind, agents)
 
     def _measure(self) -> float:
         """The potential, after a change from outside."""
-        potential = self._game.entry(measure_potential)(self.team.game, self.team.actions)
+        potential = measure_potential(self.team.game, self.team.actions)
         self.team.tally.set_potential(self._stage.now_ns, potential)
         return potential
 

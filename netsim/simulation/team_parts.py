@@ -9,7 +9,7 @@ from netsim.core.errors import InputError, required
 from netsim.games.base import GameContext, GameModel, Uplinks
 from netsim.games.cells import CellGameModel
 from netsim.games.connected_coverage import ConnectedCoverageModel
-from netsim.games.custom import Game
+from netsim.games.custom import Game, made_with
 from netsim.learning.links import Links, PerfectLinks
 from netsim.scenario import Scenario
 from netsim.scenario.groups import BASE, GroupSettings
@@ -30,7 +30,9 @@ class TeamParts:
     """The players are all agents but those of the group `base`."""
 
     def __init__(self, scenario: Scenario, plan: FloorPlan | None, game: Game | None) -> None:
-        if game is not None and not isinstance(game, Game):
+        parameters = scenario.parameters or {}
+        game = made_with(given := game, parameters)
+        if given is not None and not isinstance(game, Game):
             raise InputError(f"game must be a netsim.Game, not {type(game).__name__}")
         self._scenario, self._plan = scenario, plan
         self.learning = required(scenario.learning, "learning", "a game needs a [learning] table")
@@ -55,7 +57,7 @@ class TeamParts:
 
         source = game or required(scenario.game, "game", "add a [game], or pass game= in Python")
         built = source.build(
-            GameContext(self.players, plan, scenario.world.cell_m if scenario.world else 1.0)
+            GameContext(self.players, plan, scenario.world.cell_m if scenario.world else 1.0, parameters)
         )
         self.placed_axes = 2 if isinstance(built, CellGameModel) else 3 * built.has_positions
         self._check_places(built, groups)
@@ -71,7 +73,7 @@ class TeamParts:
             self.roster.radio_values("tx_power_dbm"),
             self.roster.radio_values("sensitivity_dbm"),
         )
-        self._links = self.link_model.build()
+        self._links = self.link_model.build(built.agent_count, built)
         if self.learning.rule == "log_linear" and not self._unconstrained():
             raise InputError(
                 'learning.rule: "log_linear" needs a game without limits on moves; use the binary rule'

@@ -15,11 +15,13 @@ from netsim.results.folder import LOGS, PathLike
 from netsim.results.inputs import read_inputs
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.overrides import plain
-from netsim.scenario.usage import report_keys
+from netsim.scenario.usage import refuse_inert, report_keys
 from netsim.simulation.component import UserCode
 from netsim.study.dispatch import Dispatcher, Task, run_here
+from netsim.study.exact import runner_for
 from netsim.study.job import Finished, Job, Keep, Runner, at_point, fingerprints
 from netsim.study.ledger import OWN_COLUMNS, Ledger, stack, to_batch
+from netsim.study.measures import checked_measures
 from netsim.study.points import base_scenario, checked_vary, combinations
 from netsim.study.precision import Target, check_count
 from netsim.study.study import Study, StudyRecord, StudyWarning
@@ -28,19 +30,24 @@ if TYPE_CHECKING:
     from netsim.study.resuming import SweepFolder
 
 Execute = Callable[[list[Task], Keep], None]
+USUAL_REPLICATIONS = 10
 _SERIES_PER_POINT, _SERIES_IN_ALL = 100, 10_000
 
 
 def sweep(
     scenario: ScenarioSource,
     vary: Mapping[str, Iterable[Any]] | None = None,
-    replications: int = 10,
+    replications: int | None = None,
     workers: int | None = None,
     *,
     engine: str = "auto",
-    game: Game | None = None,
+    game: Game | Callable[..., Game] | None = None,
     protocol: Callable[..., Process] | None = None,
     processes: Sequence[Callable[[Any], Process]] = (),
+    controller: Callable[..., Process] | Mapping[str, Callable[..., Process]] | None = None,
+    routing: Any = None,
+    metrics: Mapping[str, Callable[[Any], Any] | str] | None = None,
+    analyze: bool = False,
     scheduler: Any = None,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -53,8 +60,11 @@ def sweep(
     """Run every combination of the varied values, many times each. Who runs them does not alter the result.
 
     vary: values by dotted key. A value may be a whole table.
+    replications: at each point. By default 10, or 1 with `analyze`.
     workers: processes on this machine, or -1 for one per core. By default, all runs in this process.
-    engine, game, protocol, processes: as for `netsim.run`.
+    engine, game, protocol, processes, controller, routing: as for `netsim.run`.
+    metrics: your own by name, each a function of a finished run, or "file.py:name".
+    analyze: give each point's exact answers, in place of simulating. A metric then takes the analysis.
     scheduler: the address of a Dask scheduler, or a Dask client, in place of `workers`.
     out: a folder that keeps finished runs, so that the same call resumes. `overwrite` starts afresh.
     precision: half-widths by metric. Each point is replicated until it meets them, or `max_replications`.
@@ -63,7 +73,10 @@ def sweep(
     """
     varied = checked_vary(vary)
     base = base_scenario(scenario, varied, {})
-    points, code = combinations(varied), UserCode(game, protocol, processes)
+    points, code = combinations(varied), UserCode(game, protocol, processes, controller, routing)
+    measures = checked_measures(metrics, [*OWN_COLUMNS, *varied])
+    if replications is None:
+        replications = 1 if analyze else USUAL_REPLICATIONS
     target = Target(replications, plain(precision or {}), max_replications, confidence)
     target.check(len(points))
     if series_replications is None:
@@ -73,8 +86,18 @@ def sweep(
     path = None if out is None else home_expanded(out).absolute()
     scenarios = [_point_scenario(base, point) for point in points]
     wants_logs = base.log.events not in (None, "none", [])
-    logs = path / LOGS if wants_logs and path and scheduler is None else None
-    job = Job(points, scenarios, code, engine, int(series_replications), logs, fingerprints(scenarios))
+    logs = path / LOGS if wants_logs and path and scheduler is None and not analyze else None
+    job = Job(
+        points,
+        scenarios,
+        code,
+        engine,
+        int(series_replications),
+        logs,
+        fingerprints(scenarios),
+        measures,
+        bool(analyze),
+    )
     record = StudyRecord(
         scenario=as_json_values(base.to_dict()),
         vary=varied,
@@ -86,13 +109,17 @@ def sweep(
         keeps_logs=logs is not None,
         engine=engine,
         python_arguments=code.names(),
+        own_metrics=list(measures),
+        analyzes=job.analyzes,
     )
     if path:
         from netsim.study.identity import identify
 
         record.identity = identify(base, varied, job)  # before any of the user's code runs
-    runner = Runner(job)
-    report_keys([runner.validate(point) for point in range(len(points))], varied)
+    runner = runner_for(job)
+    # An analysis passes over the keys that only a run needs, such as its duration.
+    check_keys = refuse_inert if analyze else report_keys
+    check_keys([runner.validate(point) for point in range(len(points))], varied)
     for point in range(len(points) * (workers > 1)):
         runner.compile(point)
 

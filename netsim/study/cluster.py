@@ -20,7 +20,8 @@ from netsim.results.inputs import Inputs, read_inputs
 from netsim.scenario import load_scenario
 from netsim.scenario.overrides import apply_overrides
 from netsim.study.dispatch import Outcome, Task, run_timed
-from netsim.study.job import Job, Runner
+from netsim.study.exact import runner_for
+from netsim.study.job import Job
 from netsim.study.pool import pack
 
 _ASK_SIZE_EVERY_S = 5.0
@@ -101,7 +102,7 @@ class _Unpacked:
         parcel.inputs.write_to(folder)
         for tables, inputs in zip(job.scenarios, parcel.inputs.overrides, strict=True):
             apply_overrides(tables, {key: str(folder / name) for key, name in inputs.items()})
-        self.runner = Runner(job)
+        self.runner = runner_for(job)
         self._seen: set[int] = set()
 
     def compile(self, point: int) -> None:

@@ -36,7 +36,7 @@ class Pool(Protocol):
 
 def run_timed(runner: Runner, task: Task) -> Outcome:
     """A worker's side of `submit`."""
-    runner.plan(task.point)
+    runner.prepare(task.point)
     kept: list[Finished] = []
     started_s = time.perf_counter()
     runner.run(*task, kept.append)

@@ -26,6 +26,9 @@ def identify(base: Scenario, vary: Vary, job: Job) -> Identity:
     parts |= {
         f"your {name} (its code, or a value that it uses)": vars(job.code)[name] for name in job.code.names()
     }
+    parts |= {f"your metric {name!r}": measure for name, measure in job.measures.items()}
+    if job.analyzes:
+        parts["whether it analyzes"] = True
     return {name: digest(value) for name, value in parts.items()}
 
 

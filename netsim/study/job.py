@@ -5,7 +5,7 @@ import functools
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +17,12 @@ from netsim.core.files import InputFile, input_files
 from netsim.core.withholding import WithheldWarning
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
 from netsim.scenario.usage import ScenarioUse
-from netsim.simulation.api import make_plan
+from netsim.simulation.api import logged_events, make_plan
 from netsim.simulation.component import UserCode
 from netsim.simulation.keys import use_in_run
 from netsim.simulation.plan import Plan
 from netsim.simulation.simulation import Simulation
+from netsim.study.measures import Measures, UnloggedRun, check_names, measured
 from netsim.study.points import describe
 
 BATCH_S = 0.25  # finished runs are handed over this often
@@ -39,6 +40,14 @@ class Job:
     series_replications: int
     log_folder: Path | None
     fingerprints: dict[InputFile, str]  # as the sweep began
+    measures: Measures = field(default_factory=dict)
+    analyzes: bool = False  # in place of simulating
+
+    def scenario(self, point: int) -> Scenario:
+        scenario = load_scenario(self.scenarios[point])
+        if self.fingerprints:
+            self.check_unchanged(file for _, file in input_files(scenario))
+        return scenario
 
     def check_unchanged(self, files: Iterable[InputFile]) -> None:
         for file in files:
@@ -90,12 +99,19 @@ class Runner:
         with at_point(self.job.points[point]):
             plan = self.plan(point)
             try:
-                Simulation(plan, 0, "none").env.dismantle()
+                simulation = Simulation(plan, 0, "none")
+                simulation.env.dismantle()
+                if self.job.measures:
+                    check_names(self.job.measures, simulation.summary)
             except InputError:
                 raise
             except Exception:
                 pass
             return use_in_run(plan)
+
+    def prepare(self, point: int) -> None:
+        """What the point's runs share. An error here ends the sweep."""
+        self.plan(point)
 
     def compile(self, point: int, lock: contextlib.AbstractContextManager[Any] | None = None) -> None:
         """Take a run's first steps, to fill Numba's cache, which two processes must not write at once."""
@@ -118,26 +134,16 @@ class Runner:
 
     def run(self, point: int, replications: Iterable[int], keep: Keep) -> int:
         """Run the first few replications, and return how many. Those that finish are kept even on Ctrl-C."""
-        job, plan = self.job, self.plan(point)
-        events = plan.scenario.log.events or "none"
+        self.prepare(point)
         finished = Finished(point, [], {})
         deadline_s = time.monotonic() + BATCH_S
         try:
             for replication in map(int, replications):
                 try:
-                    if job.log_folder is None:
-                        simulation = Simulation(plan, replication, "none")
-                        simulation.run_to_end()
-                    else:
-                        folder = job.log_folder / f"point_{point}" / f"replication_{replication}"
-                        simulation = Simulation(plan, replication, events, folder, overwrite=True)
-                        with warnings.catch_warnings(action="ignore", category=WithheldWarning):
-                            simulation.finish()
-                    summary = simulation.summary
-                    if replication < job.series_replications:
-                        series = simulation.series()
-                        finished.series[replication] = {name: np.array(series[name]) for name in series}
-                    finished.runs.append(FinishedRun(replication, None, summary, simulation.withheld))
+                    run, series = self.run_one(point, replication)
+                    if series:
+                        finished.series[replication] = series
+                    finished.runs.append(run)
                 except (Exception, SystemExit) as error:
                     finished.runs.append(FinishedRun(replication, f"{type(error).__name__}: {error}", {}, {}))
                 if time.monotonic() > deadline_s:
@@ -147,12 +153,30 @@ class Runner:
                 keep(finished)
         return len(finished.runs)
 
+    def run_one(self, point: int, replication: int) -> tuple[FinishedRun, Columns | None]:
+        """With its series, if that is kept."""
+        job, plan = self.job, self.plan(point)
+        events = "none" if not (job.log_folder or job.measures) else logged_events(plan.scenario)
+        folder = job.log_folder / f"point_{point}" / f"replication_{replication}" if job.log_folder else None
+        simulation = Simulation(plan, replication, events, folder, overwrite=True)
+        if folder or job.measures:
+            with warnings.catch_warnings(action="ignore", category=WithheldWarning):
+                run = simulation.finish()
+            summary = measured(
+                job.measures, run if run.event_counts else UnloggedRun(run), simulation.summary
+            )
+        else:
+            simulation.run_to_end()
+            summary = simulation.summary
+        series = simulation.series() if replication < job.series_replications else {}
+        for name in sorted(series.keys() & {"point", "replication"}):
+            raise InputError(f"a sweep keeps the name {name!r} for itself; record yours under another")
+        finished = FinishedRun(replication, None, summary, simulation.withheld)
+        return finished, {name: np.array(values) for name, values in series.items()}
+
 
 def _make_plan(job: Job, point: int) -> Plan:
-    scenario = load_scenario(job.scenarios[point])
-    if job.fingerprints:
-        job.check_unchanged(file for _, file in input_files(scenario))
-    return make_plan(scenario, job.code, job.engine)
+    return make_plan(job.scenario(point), job.code, job.engine)
 
 
 def _without_numbers(value: Any) -> Any:

@@ -33,7 +33,10 @@ def to_batch(finished: Finished) -> Batch:
         return Batch(finished.point, pa.table(runs), None)
     own = [finished.series[replication] for replication in traced]
     series = _place(finished.point, np.repeat(traced, [len(columns["time_s"]) for columns in own]))
-    series |= {name: np.concatenate([columns[name] for columns in own], dtype=np.float64) for name in own[0]}
+    # A user's code may record a series in some runs only.
+    for name in dict.fromkeys(name for columns in own for name in columns):
+        pieces = [columns.get(name, np.full(len(columns["time_s"]), np.nan)) for columns in own]
+        series[name] = np.concatenate(pieces, dtype=np.float64)
     return Batch(finished.point, pa.table(runs), pa.table(series))
 
 
@@ -63,8 +66,14 @@ class Ledger:
         return _in_order([batch.runs for batch in self._batches[point]], count)
 
     def series(self, point: int, count: int) -> pa.Table | None:
-        tables = [batch.series for batch in self._batches[point] if batch.series is not None]
-        return _in_order(tables, count) if tables else None
+        tables = [batch.series for batch in self._batches[point] if batch.series]
+        if not tables:
+            return None
+        # So that neither the order of columns nor the kind of gap tells how the runs were batched
+        table = _in_order(sorted(tables, key=lambda own: own["replication"][0].as_py()), count)
+        return pa.table(
+            [own.fill_null(np.nan) if own.null_count else own for own in table.columns], table.column_names
+        )
 
 
 def stack(tables: Iterable[pa.Table]) -> pa.Table:

@@ -20,6 +20,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from netsim.core.errors import InputError, ModelWarning
 from netsim.scenario import load_scenario
 from netsim.study.dispatch import Outcome, Task, run_timed
+from netsim.study.exact import runner_for
 from netsim.study.job import Job, Runner
 
 _packed_job = b""  # in a worker
@@ -88,7 +89,7 @@ def _exit_with(parent: int) -> None:
 
 @functools.cache
 def _runner() -> Runner:
-    return Runner(pickle.loads(_packed_job))
+    return runner_for(pickle.loads(_packed_job))
 
 
 def _work(task: Task) -> Outcome:

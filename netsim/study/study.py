@@ -50,6 +50,8 @@ class StudyRecord(BaseModel, defer_build=True):
     keeps_logs: bool
     engine: str
     python_arguments: list[str]
+    own_metrics: list[str] = []  # the names of the user's
+    analyzes: bool = False  # in place of simulating
     identity: dict[str, str] = {}  # digests, by which a later sweep knows that it may resume this one
     counts: list[int] = []  # of replications, for each point
     metrics: list[list[str]] = []  # the summary's keys, for each point
@@ -87,7 +89,7 @@ class Study:
 
     @property
     def metrics(self) -> list[str]:
-        """The summary's keys, at any point."""
+        """The summary's keys at any point, and your own metrics."""
         return list(dict.fromkeys(metric for own in self.record.metrics for metric in own))
 
     @property
@@ -198,7 +200,8 @@ class Study:
         if record.imprecise_points:
             share = f"{len(record.imprecise_points)} of {len(record.counts)}"
             caveats.append(f"{share} points fall short of the precision; raise max_replications.")
-        if record.scenario.get("log", {}).get("events") not in (None, "none", []) and not record.keeps_logs:
+        wants_logs = record.scenario.get("log", {}).get("events") not in (None, "none", [])
+        if wants_logs and not (record.keeps_logs or record.own_metrics or record.analyzes):
             caveats.append("log.events had no effect: logs need an output folder, and no scheduler.")
         withheld: Counter[tuple[str, str]] = sum(self._withheld, Counter())
         for note in explain_withheld(dict(withheld.keys())):

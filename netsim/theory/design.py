@@ -61,10 +61,10 @@ class Designer:
         summary = self._report(model, point) | {"is_threshold": threshold is not None}
         if model.parts.link_model.model == "temperature":
             resistances = Resistances(model)
-            summary["link_probability"] = float(expit(model.links.parameter / point.temperature))
+            summary["link_probability"] = _weakest_link(model, point.temperature)
             summary |= {"sufficient_m": resistances.sufficient_m, "critical_m": resistances.critical_m()}
         elif model.links.law == FIXED:
-            summary["link_probability"] = float(expit(model.links.parameter))
+            summary["link_probability"] = _weakest_link(model, point.temperature)
         return summary
 
     def _for_constant(self) -> dict[str, Any]:
@@ -75,6 +75,11 @@ class Designer:
             # Through the probability and back, so that the answer is one that a scenario can hold.
             return model.with_links(Links(FIXED, float(logit(expit(log_odds)))))
 
+        if model.links.differ():
+            self._notes.append(
+                "The temperature is the best for your own links. link_probability is the least that would "
+                "reach the target if all links had it."
+            )
         own = float(np.clip(model.links.parameter, _LOG_ODDS[0], _LOG_ODDS[-1]))
         log_odds, point = self._least(model_at, sorted({*_LOG_ODDS, own}))
         if point.probability < self._target:
@@ -138,6 +143,13 @@ class Designer:
         return probability, _temperatures(model)
 
 
+def _weakest_link(model: TeamModel, temperature: float) -> float:
+    """Its probability, for links that do not depend on places."""
+    if model.links.differ():
+        return float(expit(model.link_log_odds(temperature).min(initial=np.inf)))
+    return float(expit(model.links.parameter / (1.0 if model.links.law == FIXED else temperature)))
+
+
 def _temperatures(model: TeamModel) -> Floats:
     """From well below the least lead that decides the cold limit to well above the largest gain."""
     resistances, gains = Resistances(model), abs(model.outcomes.gains)
@@ -148,6 +160,7 @@ def _temperatures(model: TeamModel) -> Floats:
         )
         if resistances.tie < abs(best - other) < math.inf:
             scales.append(abs(best - other))
-    if model.parts.link_model.model == "temperature" and model.links.parameter:
-        scales.append(model.links.parameter)
+    if model.parts.link_model.model == "temperature":
+        constants = np.append(model.link_values, model.links.parameter)
+        scales += np.unique(constants[constants > 0]).tolist()
     return temperature_grid(min(scales), max(*scales, gains.max(initial=0)))

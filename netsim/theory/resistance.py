@@ -46,7 +46,10 @@ class Resistances:
             log_odds = self._model.link_log_odds(1.0)
             never_up, never_down = (np.where(log_odds == end, np.inf, 0.0) for end in (-np.inf, np.inf))
             return self._outcomes.sum_links(never_up, never_down)
-        constants = self._per_link(links.parameter if m is None else m)
+        if m is None and links.differ():
+            constants = self._model.link_values
+        else:
+            constants = self._per_link(links.parameter if m is None else m)
         return self._outcomes.sum_links(np.zeros(len(constants)), constants)
 
     def trees(self, resistances: Floats) -> Trees:

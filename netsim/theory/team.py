@@ -18,10 +18,10 @@ from netsim.core.interrupts import interruptible
 from netsim.core.jit import kernel
 from netsim.core.numerics import difference
 from netsim.core.streams import stream_key
-from netsim.games.base import least_maximum
+from netsim.games.base import least_maximum, measure_gain
 from netsim.games.custom import Game
 from netsim.learning.choice import switch_log_odds
-from netsim.learning.links import Links, log_odds_of_pairs
+from netsim.learning.links import Links, log_odds_of_pairs, log_odds_of_values, values_of_links
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.usage import refuse_inert
 from netsim.simulation.channels import asks_for_lasting_fades, floor_plan_of
@@ -33,7 +33,7 @@ from netsim.theory.moves import Outcomes, list_gains, list_moves, starts_of, sur
 from netsim.theory.profiles import MAX_STATES, SIMULATE, Profiles
 from netsim.theory.symmetry import MoveGraph
 
-# By whether the game compiles.
+# By whether the game is built in.
 MAX_MOVES = {True: 12_000_000, False: 3_000_000}
 MAX_OUTCOMES = {True: 40_000_000, False: 6_000_000}
 _SPARE_SHARE = 0.05  # of that limit, spent on outcomes that only Lemma 1 needs
@@ -59,7 +59,7 @@ class TeamModel:
 
         move_count = profiles.move_count()
         self._check_size(move_count, MAX_MOVES, "moves between them")
-        if not self.game.compiles and (vary_links or _has_random_links(scenario)):
+        if not self.game.is_built_in and (vary_links or _has_random_links(scenario)):
             self._check_size(move_count * 2 ** min(len(start) - 1, 64), MAX_OUTCOMES)
         self.links = parts.links(replication)
         balanced = parts.learning.trial == "balanced"
@@ -84,7 +84,7 @@ class TeamModel:
         return model
 
     def at_power(self, power_dbm: float) -> "TeamModel":
-        if self.game.compiles:
+        if self.game.is_built_in:
             # A built-in game's utilities may read the channel too.
             return TeamModel(load_scenario(self._scenario, {"radio.tx_power_dbm": power_dbm}), None, True)
         tx_power_dbm = np.where(self._takes_top_power, power_dbm, self.links.tx_power_dbm)
@@ -92,6 +92,8 @@ class TeamModel:
 
     def link_log_odds(self, temperature: float) -> Floats:
         """For each link of each move."""
+        if self.links.differ():
+            return log_odds_of_values(self.links, self.link_values, temperature)
         return log_odds_of_pairs(self.links, self._pairs, self._ends_m, temperature)[self._pair_of_link]
 
     def link_needs_dbm(self) -> Floats:
@@ -139,7 +141,7 @@ class TeamModel:
         nash = local.copy()
         if not self.game.space.is_constrained():
             return nash, local
-        if self.game.compiles:
+        if self.game.is_built_in:
             # Built-in rules score only the moves that they allow, but have an exact potential.
             table = self.potentials.reshape(profiles.shape)
             slack = table.max() - least_maximum(self.potentials)
@@ -150,7 +152,7 @@ class TeamModel:
         for state in np.flatnonzero(local):
             actions = profiles.actions[state].astype(np.int64)
             nash[state] = not any(
-                rules.utility_gain(actions, agent, trial, np.delete(everyone, agent), len(everyone) - 1) > 0
+                measure_gain(rules, actions, agent, trial, np.delete(everyone, agent)) > 0
                 for agent, count in zip(profiles.movers.tolist(), profiles.shape, strict=True)
                 for trial in range(count)
             )
@@ -176,11 +178,11 @@ class TeamModel:
         return best
 
     def _on_rules(self, compiled: Callable[..., Any], *arguments: Any) -> Any:
-        entry = interruptible(self.game.entry(compiled), self.game.compiles)
+        entry = interruptible(compiled, not self.game.calls_python)
         return entry(self.game.new_rules(), self.profiles.actions, self.moves, *arguments)
 
     def _check_size(self, size: float, limits: dict[bool, int], what: str = "link outcomes") -> None:
-        if size > (limit := limits[self.game.compiles]):
+        if size > (limit := limits[self.game.is_built_in]):
             raise InputError(
                 f"the game has {self.profiles.count:,} states and {size:.3g} {what}, past the limit of "
                 f"{limit:,} for exact analysis; use fewer agents or actions, or {SIMULATE}"
@@ -238,7 +240,13 @@ class TeamModel:
 
     def _list_outcomes(self, counts: Ints, others: Ints, vary_links: bool) -> None:
         link_moves = np.repeat(np.arange(len(counts)), counts)
-        self._list_pairs(link_moves, np.stack([self.moves.agents[link_moves], others]).astype(np.int64))
+        ends = np.stack([self.moves.agents[link_moves], others]).astype(np.int64)
+        self._list_pairs(link_moves, ends)
+        # For each link of each move, its own probability or m, if the links differ
+        self.link_values = np.zeros(0)
+        if self.links.differ():
+            states, pairs = self.moves.sources[link_moves], np.ascontiguousarray(ends.T)
+            self.link_values = values_of_links(self.links, self.profiles.actions, states, pairs)
         log_odds = self.link_log_odds(1.0)
 
         def outcomes_of(varied: Bools) -> Outcomes:
@@ -249,16 +257,18 @@ class TeamModel:
             return Outcomes(starts_of(bits), starts, gains)
 
         varied, outcomes = np.isfinite(log_odds) | vary_links, None
-        spare = np.exp2(counts.clip(max=64)).sum() <= MAX_OUTCOMES[self.game.compiles] * _SPARE_SHARE
+        spare = np.exp2(counts.clip(max=64)).sum() <= MAX_OUTCOMES[self.game.is_built_in] * _SPARE_SHARE
         if spare and not varied.all() and not self.game.needs_full_hearing:
             # A user's utility need not be defined for links that cannot fail.
-            with contextlib.suppress(*(() if self.game.compiles else (Exception,))):
+            with contextlib.suppress(*(() if self.game.is_built_in else (Exception,))):
                 outcomes = outcomes_of(np.ones_like(varied))
                 varied[:] = True
         self.outcomes = outcomes or outcomes_of(varied)
         self.lists_every_failure = bool(varied.all())
         self.link_moves, self.link_others = link_moves[varied], others[varied]
         self._pair_of_link = self._pair_of_link[varied]
+        if self.links.differ():
+            self.link_values = self.link_values[varied]
 
 
 def _check_is_chain(scenario: Scenario) -> None:
@@ -292,7 +302,7 @@ def _has_random_links(scenario: Scenario) -> bool:
     if scenario.links is None or scenario.links.model in {"perfect", "disk"}:
         return False
     if scenario.links.model == "constant":
-        return 0 < scenario.links.probability < 1
+        return isinstance(chance := scenario.links.probability, float) and 0 < chance < 1
     return scenario.links.model != "channel" or bool(scenario.channel and scenario.channel.fading)
 
 

@@ -24,6 +24,7 @@ from netsim.core.jit.intrinsics import call_address, count_ones, lowest_one, pre
 from netsim.core.jit.methods import rules
 from netsim.core.jit.python_calls import CallbackError, failure, python_callee
 from netsim.core.jit.user_code import compiled, compiling, frozen
+from netsim.core.jit.views import action_in_row, dict_view, tuple_view
 
 __all__ = [
     "FLOAT",
@@ -34,6 +35,7 @@ __all__ = [
     "CallbackError",
     "Callee",
     "Reference",
+    "action_in_row",
     "bind",
     "boxed",
     "cache_folder",
@@ -43,6 +45,7 @@ __all__ = [
     "compiled",
     "compiling",
     "count_ones",
+    "dict_view",
     "failure",
     "frozen",
     "function_address",
@@ -56,6 +59,7 @@ __all__ = [
     "rule",
     "rules",
     "scalar_rule",
+    "tuple_view",
     "types",
     "words_from",
 ]

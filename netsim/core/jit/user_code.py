@@ -58,14 +58,15 @@ def frozen(code: Any, prepare: Callable[[Any], Any] = rules) -> Any:
         return code
     if isinstance(code, tuple):
         return frozen(type(code), prepare)._make(map(frozen, code))
-    key = digest(code), _defined_at(code), prepare
+    own_methods = _methods(code) if isinstance(code, type) else {}
+    methods = {name: _copy(method) for name, method in own_methods.items()}
+    key = digest([code, methods]), _defined_at(code), prepare
     if key not in _copies:
         if isinstance(code, type):
-            members = {name: _copy(method) for name, method in _methods(code).items()}
-            members |= {"__slots__": (), "__module__": code.__module__}
+            members = {**methods, "__slots__": (), "__module__": code.__module__}
             _copies[key] = prepare(type(code.__name__, (code,), members))
         else:
-            _copies[key] = numba.njit(**AS_STRICT_AS_PYTHON)(_copy(code))
+            _copies[key] = numba.njit(_nrt=True, **AS_STRICT_AS_PYTHON)(_copy(code))
     return _copies[key]
 
 

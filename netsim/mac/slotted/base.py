@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar, NamedTuple, Protocol
 
 from netsim.core.arrays import Indices, Ints, Records
+from netsim.core.jit import rules
 from netsim.core.settings import Settings, Whole, setting
 from netsim.mac.rational.payoff import DEFAULT_PAYOFF, PayoffSettings
 from netsim.mac.slotted.signal import NO_SIGNAL, SignalSettings
@@ -13,6 +14,7 @@ from netsim.mac.slotted.strategies import Strategies
 from netsim.spectrum.slots import Air
 
 
+@rules
 class Board(NamedTuple):
     """What a protocol's rules can see. A distributed one reads only its own agent's entries."""
 
@@ -22,6 +24,9 @@ class Board(NamedTuple):
     agents: Indices  # of those that run this protocol, the ones present come first, in rising order
     present: Ints  # one entry: how many those are
     now: Records  # one record: `slot`, the true `signal`, whether any has `cheated`
+
+    def channels(self) -> int:
+        return len(self.air.blocked)
 
 
 class SlotRules(Protocol):

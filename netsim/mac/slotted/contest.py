@@ -30,7 +30,7 @@ class Contest(NamedTuple):
     """Everything that a slot reads and changes."""
 
     board: Board  # with the agents of all protocols
-    protocols: Records  # the built-in ones
+    protocols: Records  # all but users' generators
     protocol_of: Int32s  # by agent; −1 for one that a user's generator plays
     learners: Bools  # by agent: whether its protocol may hold channels
     signal: Signal

@@ -29,6 +29,7 @@ from netsim.mac.slotted.shortcut import new_shortcut
 from netsim.mac.slotted.signal import NO_SIGNAL
 from netsim.mac.slotted.strategies import STRATEGY_ROW, no_strategies
 from netsim.mac.slotted.tally import new_slot_tally
+from netsim.mac.slotted.user_class import UserClass
 from netsim.spectrum.slot_links import SlotLinks
 from netsim.spectrum.slots import IDLE, OUTCOMES, empty_air
 
@@ -60,6 +61,7 @@ class SlotDesign:
     payoff: PayoffSettings | None = None
     cheats: CheatSettings | None = None
     enforcement: EnforcementSettings | None = None
+    own_classes: Sequence[tuple[UserClass, Bools]] = ()  # each, and by agent who runs it
 
     def __post_init__(self) -> None:
         signals = [signal_of(access) for access, _ in self.accesses if signal_of(access) != NO_SIGNAL]
@@ -83,7 +85,7 @@ class SlotDesign:
         ]
         for access, members in self.accesses:
             self.learners |= members & isinstance(access, SignalKeys)
-        for number, (_, members) in enumerate(built_in):
+        for number, (_, members) in enumerate([*built_in, *self.own_classes]):
             self.protocol_of[members] = number
         self.protocol_of[list(self.own_protocols)] = -1
         self.all_learn = bool(self.learners[self.contends].all())
@@ -93,7 +95,9 @@ class SlotDesign:
             or any(isinstance(access, RationalAccess) for access, _ in built_in)
         ):
             self.payoff = self.payoff or DEFAULT_PAYOFF
-        plain = self.ideal and not (self.payoff or self.own_protocols or self.signal.misread_probability)
+        plain = self.ideal and not (
+            self.payoff or self.own_protocols or self.own_classes or self.signal.misread_probability
+        )
         first = self.accesses[0][0]
         self.has_shortcut = (
             plain
@@ -150,6 +154,7 @@ class SlotPlay:
         self._shortcut_rules = rules[0][0] if skips else None
         # A slot has only their addresses, so the protocols' memory is kept alive here.
         self._callees = [protocols.play_on(board, *own) for own in rules]
+        self._callees += [own.play_on(board, design.sizes, members) for own, members in design.own_classes]
         self.contest = Contest(
             board=board,
             protocols=np.array(
@@ -183,7 +188,8 @@ class SlotPlay:
             strategies.counts["quota"] = design.quota.pairs
         strategies.counts["logging"] = strategies.log.enabled
         # A user's protocol counts as learning once it has declared a holding.
-        strategies.counts["declared"] = bool((design.learners & (design.protocol_of >= 0)).any())
+        built_in = (design.protocol_of >= 0) & (design.protocol_of < len(rules))
+        strategies.counts["declared"] |= bool((design.learners & built_in).any())
 
     def start(self, engine: str, carrier: drivers.Carrier | None = None) -> None:
         design = self.design
@@ -201,7 +207,7 @@ class SlotPlay:
             drivers.start_compiled(stage)
             return
         self._stepped = drivers.SteppedSlots(
-            stage, engine == "simpy" and bool(design.builders), bool(design.own_protocols)
+            stage, engine == "simpy" and bool(self._callees), bool(design.own_protocols)
         )
         for agent in design.own_protocols:
             if self.present[agent]:

@@ -1,11 +1,12 @@
 """A slotted protocol's steps, called by address, so that each protocol is compiled alone."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netsim.core.arrays import Bools, Indices, Ints
-from netsim.core.jit import WHOLE, Callee, callee, rule
+from netsim.core.jit import WHOLE, Callee, callee, python_callee, rule
 from netsim.core.streams import branch
 from netsim.mac.slotted.base import Board, SlotRules
 
@@ -61,5 +62,13 @@ def place_of(agents: Indices, count: int, agent: int) -> int:
 
 
 def play_on(board: Board, rules: SlotRules, members: Bools) -> Callee:
+    return callee(_play, _played(board, rules, members), WHOLE, WHOLE, WHOLE, WHOLE)
+
+
+def play_in_python(board: Board, rules: SlotRules, members: Bools) -> Callee:
+    return python_callee(functools.partial(_play, _played(board, rules, members)))
+
+
+def _played(board: Board, rules: SlotRules, members: Bools) -> Played:
     own = board._replace(agents=np.zeros(len(members), np.uint32), present=np.zeros(1, np.int64))
-    return callee(_play, Played(rules, own, members, board.agents, board.present), WHOLE, WHOLE, WHOLE, WHOLE)
+    return Played(rules, own, members, board.agents, board.present)

@@ -43,6 +43,9 @@ class Strategies(NamedTuple):
         )
 
     def hold(self, signal: int, agent: int, channel: int) -> None:
+        agents, (values, channels) = self.table.shape[1], self.holders.shape
+        if not (0 <= signal < values and 0 <= agent < agents and NONE <= channel < channels):
+            raise IndexError("hold: there is no such signal value, agent or channel")
         old, counts = self.table[signal, agent], self.counts[0]
         if old == channel:
             return

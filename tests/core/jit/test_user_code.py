@@ -100,3 +100,10 @@ def test_python_is_called_by_address_and_its_errors_come_out():
     assert call(target, 4) == 0.25
     with pytest.raises(ZeroDivisionError):
         call(target, 0)
+
+
+def test_closures_of_an_installed_library_are_told_apart():
+    library = {}
+    source = "def times(factor): return lambda value: factor * value"
+    exec(compile(source, np.__file__, "exec"), library)
+    assert [frozen(compiled(library["times"](factor)))(1) for factor in (2, 3)] == [2, 3]
