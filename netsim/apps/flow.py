@@ -33,14 +33,19 @@ class FlowModel(Settings):
         '`flood` is short for `broadcast` with `routing.protocol = "flood"`, and `sink` for the agent `sink`.',
     )
     payload_bytes: _Bytes | None = setting(
-        None, 'The radio adds its headers: 17 bytes under `"oqpsk"`, or else none.'
+        None,
+        'The radio adds its headers: 64 bytes under Wi-Fi, 17 under 802.15.4 or `"oqpsk"`, or else none.',
     )
     packet_bytes: _Bytes | None = setting(None, "In its place, the whole frame on the air. By default, 100.")
-    queue_packets: Whole = setting(
-        16,
-        "A packet is dropped at a queue that holds this many, the one being sent included.",
+    queue_packets: Whole | None = setting(
+        None,
+        "A packet is dropped at a queue that holds this many of its priority, those being sent included. "
+        "By default 16, and 256 under Wi-Fi.",
         ge=1,
         le=10**6,
+    )
+    priority: Literal["background", "best_effort", "video", "voice"] | None = setting(
+        None, "Its access category under Wi-Fi. By default, `best_effort`."
     )
     sink: Whole = setting(0, 'The agent that `destination = "sink"` means.', ge=0)
     senders: list[Whole] | None = setting(
@@ -54,6 +59,9 @@ class FlowModel(Settings):
             if getattr(self, one) is not None and getattr(self, other) is not None:
                 raise InputError(f"give only one of {one} and {other}")
         return self
+
+    def with_queue(self, usual_packets: int) -> Self:
+        return self.model_copy(update={"queue_packets": self.queue_packets or usual_packets})
 
     def frame_bytes(self, header_bytes: int) -> int:
         return (
@@ -120,7 +128,7 @@ def _agents(given: str | int | list[int], groups: Mapping[str, range], count: in
 
 
 class SaturatedFlow(FlowModel):
-    """A source always has a packet: a new one arises when its queue empties."""
+    """A source always has a packet: a new one arises when its queue empties. Under Wi-Fi it keeps a frame's worth."""
 
     law = SATURATED
     model: Literal["saturated"]

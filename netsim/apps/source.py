@@ -14,7 +14,11 @@ SATURATED, POISSON, PERIODIC = range(3)
 # By agent. `mean_gap_ns` is infinite for one that makes no packets, and `offset_ns` negative for a random one.
 SOURCE = np.dtype(
     [("mean_gap_ns", "f8"), ("offset_ns", "i8"), ("arrivals", "i8"), ("size_bytes", "f8")]
-    + [(name, "i4") for name in ("destination", "number")]
+    + [(name, "i4") for name in ("destination", "number", "backlog")],
+    align=True,
+)
+_REFILL_NS = (
+    100_000_000  # a backlog is also looked at this often, since packets that find no route never join it
 )
 
 
@@ -34,17 +38,28 @@ class Source(NamedTuple):
             self.wind(node)
 
     def on_room(self, node: Node) -> None:
-        if self.law == SATURATED and not node.queue_length():
+        if self.states[node.agent]["backlog"]:
+            node.set_timer(0, 0)  # after all the packets that leave at this instant
+        elif self.law == SATURATED and not node.queue_length():
             self.make_packet(node)
 
     def on_timer(self, node: Node, timer: int) -> None:
-        self.wind(node)
-        self.make_packet(node)
+        state, packets = self.states[node.agent], 1
+        if state["backlog"]:
+            packets = state["backlog"] - node.backlog(state["number"] + 0)
+            node.set_timer(0, _REFILL_NS)
+        else:
+            self.wind(node)
+        for _ in range(packets):
+            self.make_packet(node)
 
     def make_packet(self, node: Node) -> None:
         state = self.states[node.agent]
         if node.is_on():
-            node.create_packet(self.flow, state["number"] + 0, state["destination"] + 0, state["size_bytes"])
+            packet = node.create_packet(
+                self.flow, state["number"] + 0, state["destination"] + 0, state["size_bytes"]
+            )
+            packet["is_backlog"] = state["backlog"] > 0
 
     def wind(self, node: Node) -> None:
         state = self.states[node.agent]

@@ -3,8 +3,13 @@
     on_start(node)               the node was switched on, as at time 0
     on_timer(node, timer)
     on_packet(node, packet)      this one has come to the head of the queue
+    on_queued(node, packet)      this one has joined the queue, and may go from its `ready_ns` on
+    on_bridge(node, packet)      this one is about to; see `node.bridge`. Such a MAC also relays: a packet that it
+                                 receives on the way to another next hop is queued here, unseen by the routing
     on_sent(node, frame)         the node's own frame has ended
     on_frame(node, frame)        a frame has arrived, for this node or not; its packet goes up by itself
+    on_garbled(node)             a frame whose preamble the radio found has ended, and could not be decoded
+    on_measured(node, other, power_mw)    the answer to `node.measure`
     on_sensed(node, busy)        the answer to `node.sense`
     on_channel(node, busy)       the channel of `node.watch` has turned busy or idle
 
@@ -13,18 +18,19 @@ A MAC has only the methods that it needs. A node that is switched off loses its 
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from netsim.core.arrays import Floats, Ints, Records
+from netsim.core.arrays import Floats, Int32s, Ints, Records
 from netsim.core.settings import Settings
 from netsim.layers.layer import START, TIMER, Layer, contract
 from netsim.layers.node import Node
 from netsim.layers.port import Port
+from netsim.phy.base import Phy
 
-PACKET, SENT, FRAME, SENSED, CHANNEL = range(2, 7)
+PACKET, SENT, FRAME, SENSED, CHANNEL, QUEUED, BRIDGE, GARBLED, MEASURED = range(2, 11)
 
 
 def _dispatch(
@@ -51,13 +57,25 @@ def _dispatch(
         layer.on_sensed(node, detail > 0)
     elif event == CHANNEL:
         layer.on_channel(node, detail > 0)
+    elif event == QUEUED:
+        layer.on_queued(node, port.packets[detail])
+    elif event == BRIDGE:
+        layer.on_bridge(node, port.packets[detail])
+    elif event == GARBLED:
+        layer.on_garbled(node)
+    elif event == MEASURED:
+        layer.on_measured(node, detail, port.state[0]["measured_mw"])
     elif event == START:
         layer.on_start(node)
     return 0.0
 
 
 mac = contract(
-    _dispatch, ("on_start", "on_timer", "on_packet", "on_sent", "on_frame", "on_sensed", "on_channel")
+    _dispatch,
+    (
+        *("on_start", "on_timer", "on_packet", "on_sent", "on_frame", "on_sensed", "on_channel"),
+        *("on_queued", "on_bridge", "on_garbled", "on_measured"),
+    ),
 )
 
 
@@ -72,6 +90,11 @@ class MacContext(NamedTuple):
     longest_ns: int  # their longest airtime
     slot_ns: int  # `spectrum.slot_s`, or else that airtime
     parameters: Mapping[str, Any]  # the scenario's, for a user's MAC
+    groups: Int32s  # by agent
+    phys: Sequence[Phy]  # by group
+    modes: Records  # those of each group's PHY in turn
+    first_modes: Ints  # by group
+    priorities: Sequence[int]  # that flows ask for
 
     @property
     def slot_bytes(self) -> float:
@@ -89,10 +112,30 @@ class MacSettings(Settings):
     # So that a key which it does not use is reported
     senses: ClassVar[bool] = True  # the channel
     is_scheduled: ClassVar[bool] = False  # in slots of `spectrum.slot_s`, so that its frames never overlap
+    has_priorities: ClassVar[bool] = False
+
+    @property
+    def is_bridged(self) -> bool:
+        """Whether the MAC itself finds the way to a next hop, through access points."""
+        return False
+
+    @property
+    def is_wired(self) -> bool:
+        """To the others that are."""
+        return False
 
     @abstractmethod
     def build(self, context: MacContext) -> Layer:
         """With the state of a new replication."""
+
+    @classmethod
+    def build_all(cls, tables: Sequence[tuple[Self, Ints]], context: MacContext) -> list[tuple[Layer, Ints]]:
+        """For all of a run's tables of this protocol, each with its agents. By default they share nothing."""
+        return [(table.build(context._replace(agents=agents)), agents) for table, agents in tables]
+
+    def backlog_packets(self, context: MacContext) -> int:
+        """How many packets a saturated flow keeps queued. With 0, it makes one whenever the queue is empty."""
+        return 0
 
     def longest_frame_bytes(self, context: MacContext) -> float:
         """On the air. A controller's longer message is sent in several frames."""

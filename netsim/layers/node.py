@@ -10,6 +10,7 @@ from netsim.layers import port as requests
 from netsim.layers.port import Port
 from netsim.layers.records import ACCESS_FAILED, CONTROL, DATA, NO_ROUTE, NONE
 from netsim.phy.base import airtime_ns
+from netsim.spectrum.preambles import MOST_PARTS
 
 
 @rules
@@ -64,9 +65,16 @@ class Node(NamedTuple):
             raise InputError("a MAC asked for the head of an empty queue")
         return self.packet(self.port.queues[self.agent]["first"] + 0)
 
+    def first_handle(self) -> int:
+        """Of the queue, or NONE. Each packet's `after` is the next one's."""
+        return self.port.queues[self.agent]["first"] + 0  # type: ignore[no-any-return]
+
+    def airtime_in_ns(self, mode: int, size_bytes: float) -> int:
+        return airtime_ns(self.port.modes[mode], size_bytes)
+
     def airtime_ns(self, size_bytes: float) -> int:
         """In the radio's own mode."""
-        return airtime_ns(self.port.modes[self.port.transmitters[self.agent]["mode"]], size_bytes)
+        return self.airtime_in_ns(self.port.transmitters[self.agent]["mode"], size_bytes)
 
     def is_sending(self) -> bool:
         return bool(self.port.frames[self.agent]["is_on_air"])
@@ -75,8 +83,20 @@ class Node(NamedTuple):
         """To its next hop. Returns the frame, whose mode, size, power and header may still be changed."""
         kind = CONTROL if packet["flow"] == NONE else DATA
         frame = self.send_bare(kind, packet["next_hop"] + 0, packet["size_bytes"], channel)
-        frame["packet"] = packet["handle"]
+        frame["packet"] = frame["last_packet"] = packet["handle"]
+        frame["parts"], packet["next_in_frame"] = 1, NONE
         return frame
+
+    def attach(self, frame: Any, packet: Any) -> None:
+        """One more packet for the frame that `send` has just returned. Each arrives or is lost by itself."""
+        if not 0 < frame["parts"] < MOST_PARTS:
+            raise InputError("a MAC attached a packet to a frame that has none, or that has 64")
+        self.packet(frame["last_packet"] + 0)["next_in_frame"], packet["next_in_frame"] = (
+            packet["handle"],
+            NONE,
+        )
+        frame["last_packet"], frame["parts"] = packet["handle"], frame["parts"] + 1
+        frame["size_bytes"] += packet["size_bytes"]
 
     def send_bare(self, kind: int, receiver: int, size_bytes: float, channel: int) -> Any:
         """Likewise, a frame without a packet, such as an acknowledgment."""
@@ -85,6 +105,7 @@ class Node(NamedTuple):
             raise InputError("a MAC sent a frame before its last had ended; wait for on_sent")
         frame["is_on_air"], frame["kind"], frame["packet"], frame["size_bytes"] = True, kind, NONE, size_bytes
         frame["sender"], frame["receiver"], frame["channel"] = self.agent, receiver, channel
+        frame["parts"], frame["is_private"] = 0, False
         frame["tx_power_mw"], frame["drawn_mw"], frame["mode"] = (
             own["tx_power_mw"],
             own["drawn_mw"],
@@ -109,6 +130,32 @@ class Node(NamedTuple):
     def unwatch(self) -> None:
         self.port.unwatch(self.agent)
 
+    def tune(self, channel: int) -> None:
+        """From now on it hears this channel alone, and only the frames that are yet to start."""
+        radio = self.port.radios[self.agent]
+        radio["tuned"], radio["deaf_until_ns"] = channel, max(radio["deaf_until_ns"], self.now_ns)
+
+    def measure(self, other: int) -> None:
+        """`on_measured` follows at once, with the other's mean power here: 0 if it is off."""
+        self.port.request(requests.MEASURE, self.agent, other, 0)
+
+    def report_roam(self, access_point: int, channel: int) -> None:
+        """For the results. NONE says that the node is left without one."""
+        self.port.request(requests.REPORT_ROAM, self.agent, access_point, channel)
+
+    def bridge(self, packet: Any, other: int) -> None:
+        """In `on_bridge`: a wire takes the packet to another node's queue, or to that node if it is the next hop."""
+        packet["sender"] = other
+
+    def requeue(self, packet: Any) -> None:
+        """Take a packet from the queue and offer it again, so that `on_bridge` may move it."""
+        self.port.unlink(packet)
+        self.port.request(requests.ENQUEUE, self.agent, packet["handle"] + 0, 0)
+
+    def discard(self, packet: Any, cause: int) -> None:
+        """It is lost for a cause of the MAC's choice, such as NO_ROUTE."""
+        self.leave_queue(packet, requests.RELEASE, cause)
+
     def finish(self, packet: Any) -> None:
         """The MAC is through with a packet, and knows of no failure."""
         self.leave_queue(packet, requests.RELEASE, packet["fate"] + 0)
@@ -125,7 +172,9 @@ class Node(NamedTuple):
         self.port.request(request, self.agent, packet["handle"] + 0, cause)
         if packet["is_queued"]:
             self.port.unlink(packet)
-            self.port.request(requests.SERVE_NEXT, self.agent, 0, 0)
+            # A backlog is refilled at its origin, which may be across a wire.
+            to_origin = (packet["origin"] - self.agent) * self.port.is_backlog(packet)
+            self.port.request(requests.SERVE_NEXT, self.agent, to_origin, 0)
 
     # ---- For a routing protocol
 
@@ -161,13 +210,18 @@ class Node(NamedTuple):
 
     # ---- For an application
 
+    def backlog(self, source: int) -> int:
+        """How many of its packets that are marked `is_backlog` are queued for their first hop."""
+        return self.port.backlogs[source] + 0  # type: ignore[no-any-return]
+
     def create_packet(self, flow: int, source: int, destination: int, size_bytes: float) -> Any:
         """It goes to the routing after this call, unless the caller has taken a copy."""
         handle = self.port.take_handle()
         packet = self.packet(handle)
         packet["handle"] = packet["original"] = handle
         packet["flow"], packet["source"], packet["size_bytes"] = flow, source, size_bytes
-        packet["origin"] = packet["sender"] = self.agent
+        packet["origin"] = packet["sender"] = packet["last_sender"] = self.agent
+        packet["priority"], packet["is_backlog"] = self.port.priorities[flow], False
         packet["number"], packet["handed_over"] = self.port.queues[self.agent]["packets_made"], False
         self.port.queues[self.agent]["packets_made"] += flow != NONE
         packet["destination"] = packet["next_hop"] = packet["last_receiver"] = destination

@@ -4,22 +4,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Bools, Int32s, Records
+from netsim.core.arrays import Bools, Int8s, Int32s, Records
 from netsim.core.errors import InputError
 from netsim.core.event_queue import EventQueue
 from netsim.core.jit import rule, rules
-from netsim.layers.records import ACCESS_FAILED, FRAME, NONE, PACKET, any_of
+from netsim.layers.records import ACCESS_FAILED, FRAME, NONE, PACKET, PRIORITIES, any_of
 from netsim.spectrum.frames import Ring, ring_with_room
 
 MAX_PACKETS = 40_000_000
 # What a layer asks of the engine, which does it in this order and at the same instant
 ORIGINATE, ENQUEUE, SEND, SENSE, CHECK_CHANNEL, RELEASE, FAIL, SERVE_NEXT, ABANDON = range(9)
+MEASURE, REPORT_ROAM, ARRIVE = range(9, 12)
 _REQUEST = np.dtype([("detail", "i8"), ("amount", "i8"), ("agent", "i4"), ("kind", "i4")])
 _QUEUE = np.dtype(
     [(name, "i4") for name in ("first", "last", "length")] + [("packets_made", "i8")], align=True
 )
 _WATCH = np.dtype([("channel", "i4"), ("place", "i4"), ("told", "i4")])  # `told` is busy, idle or NONE
-_STATE = np.dtype([(name, "i8") for name in ("now_ns", "free", "watchers", "is_paused")])
+_STATE = np.dtype(
+    [(name, "i8") for name in ("now_ns", "free", "watchers", "is_paused")] + [("measured_mw", "f8")]
+)
 # What a node's frames have unless its MAC says otherwise
 TRANSMITTER = np.dtype([("tx_power_mw", "f8"), ("drawn_mw", "f8"), ("mode", "i8")])
 _SPARE = 1024
@@ -32,6 +35,10 @@ class Port(NamedTuple):
     packets: Records
     free: Int32s  # handles, of which the first `state["free"]` are not in use
     queues: Records  # by agent, linked through the packets
+    queued: Int32s  # [agent, priority]: the packets that count toward the limit
+    backlogs: Int32s  # by source: those that do not
+    priorities: Int8s  # by flow, and last for control packets
+    radios: Records  # by agent
     frames: Records  # by agent
     transmitters: Records  # by agent
     modes: Records
@@ -71,7 +78,8 @@ class Port(NamedTuple):
         self.packets[handle] = packet
         copy = self.packets[handle]
         copy["handle"], copy["sender"], copy["copies"], copy["fate"] = handle, agent, 0, ACCESS_FAILED
-        copy["is_queued"] = copy["is_announced"] = copy["handed_over"] = False
+        copy["is_queued"] = copy["is_announced"] = copy["handed_over"] = copy["is_taken"] = False
+        copy["attempts"] = 0
         self.packets[copy["original"]]["copies"] += 1
         return copy
 
@@ -84,6 +92,7 @@ class Port(NamedTuple):
             queue["first"] = packet["handle"]
         queue["last"] = packet["handle"]
         queue["length"] += 1
+        self.count_queued(packet, True)
 
     def unlink(self, packet: Any) -> None:
         queue, before, after = self.queues[packet["sender"]], packet["before"], packet["after"]
@@ -97,6 +106,32 @@ class Port(NamedTuple):
             self.packets[after]["before"] = before
         queue["length"] -= 1
         packet["is_queued"] = False
+        self.count_queued(packet, False)
+
+    def count_queued(self, packet: Any, joins: bool) -> None:
+        if self.is_backlog(packet):
+            self.backlogs[packet["source"]] += 2 * joins - 1
+        else:
+            self.queued[packet["sender"], packet["priority"]] += 2 * joins - 1
+
+    def is_backlog(self, packet: Any) -> bool:
+        """Only until it has been on the air."""
+        return bool(packet["is_backlog"] & (packet["hops"] == 1))
+
+    def carries(self, frame: Any, packet: Any) -> bool:
+        handle = frame["packet"]
+        while handle != NONE and handle != packet["handle"]:
+            handle = self.packets[handle]["next_in_frame"]
+        return bool(handle != NONE)
+
+    def release_unqueued(self, frame: Any) -> None:
+        """The packets of a frame whose sender has been switched off."""
+        handle = frame["packet"] + 0
+        while handle != NONE:
+            packet = self.packets[handle]
+            if not packet["is_queued"]:
+                self.request(RELEASE, frame["sender"] + 0, handle, packet["fate"] + 0)
+            handle = packet["next_in_frame"] + 0
 
     def unwatch(self, agent: int) -> None:
         watch, state = self.watches[agent], self.state[0]
@@ -116,7 +151,16 @@ def _headroom(agents: int) -> int:
     return 2 * agents + _SPARE
 
 
-def make_port(on: Bools, groups: Int32s, transmitters: Records, modes: Records, events: EventQueue) -> Port:
+def make_port(
+    on: Bools,
+    groups: Int32s,
+    radios: Records,
+    transmitters: Records,
+    modes: Records,
+    priorities: Int8s,
+    sources: int,
+    events: EventQueue,
+) -> Port:
     count = len(on)
     queues, watches = np.zeros(count, _QUEUE), np.zeros(count, _WATCH)
     queues["first"] = queues["last"] = watches["channel"] = NONE
@@ -125,6 +169,10 @@ def make_port(on: Bools, groups: Int32s, transmitters: Records, modes: Records, 
         packets=np.zeros(0, PACKET),
         free=np.zeros(0, np.int32),
         queues=queues,
+        queued=np.zeros((count, len(PRIORITIES)), np.int32),
+        backlogs=np.zeros(sources, np.int32),
+        priorities=priorities,
+        radios=radios,
         frames=np.zeros(count, FRAME),
         transmitters=transmitters,
         modes=modes,

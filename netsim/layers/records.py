@@ -14,6 +14,9 @@ OUTCOMES = (*VERDICTS, "queue_full", "access_failed", "no_route", "hop_limit", "
 DELIVERED = 0
 QUEUE_FULL, ACCESS_FAILED, NO_ROUTE, HOP_LIMIT, EXPIRED, IN_FLIGHT = range(len(VERDICTS), len(OUTCOMES))
 
+PRIORITIES = ("background", "best_effort", "video", "voice")
+BEST_EFFORT = 1
+
 # Each node that holds a packet has a copy of its own. The original stays until the last copy is gone.
 PACKET = np.dtype(
     [
@@ -30,11 +33,17 @@ PACKET = np.dtype(
         ("sender", "i4"),  # who holds this copy, and so in a packet that has arrived the previous hop
         ("next_hop", "i4"),
         ("hops", "i4"),  # the one to `next_hop` included
+        ("attempts", "i2"),  # its MAC's, to count with
+        ("is_taken", "?"),  # its MAC's, to mark it with
+        ("priority", "i1"),
+        ("is_backlog", "?"),  # its source keeps a number of such packets queued, whatever the queue's limit
         # The rest is the engine's.
         ("handle", "i4"),
         ("original", "i4"),
         ("before", "i4"),
         ("after", "i4"),
+        ("next_in_frame", "i4"),
+        ("deliveries", "i4"),  # by the frame that is ending
         ("fate", "i1"),  # why its last frame failed
         ("is_queued", "?"),
         ("is_announced", "?"),
@@ -42,6 +51,7 @@ PACKET = np.dtype(
         # These hold in the original only.
         ("copies", "i4"),
         ("row", "i4"),  # of the table of who has had it
+        ("last_sender", "i4"),
         ("last_receiver", "i4"),
         ("loss", "i1"),  # its outcome, unless it arrives
         ("is_settled", "?"),
@@ -49,8 +59,8 @@ PACKET = np.dtype(
     align=True,
 )
 
-FRAME_KINDS = ("data", "acknowledgment", "filler", "control")
-DATA, ACK, FILLER, CONTROL = range(len(FRAME_KINDS))
+FRAME_KINDS = ("data", "acknowledgment", "filler", "control", "request_to_send", "clear_to_send")
+DATA, ACK, FILLER, CONTROL, RTS, CTS = range(len(FRAME_KINDS))
 # A node's frame, from when its MAC sends it until it sends the next
 FRAME = np.dtype(
     [
@@ -64,7 +74,10 @@ FRAME = np.dtype(
         ("channel", "i4"),
         ("mode", "i4"),
         ("packet", "i4"),  # a handle, or NONE
+        ("last_packet", "i4"),
+        ("parts", "i4"),  # how many packets it holds
         ("kind", "i1"),
+        ("is_private", "?"),  # nodes that overhear it do not take its packets
         # For yardsticks only, as no radio could know it: the verdict at its receiver, or whether a broadcast collided
         ("verdict", "i1"),
         ("is_on_air", "?"),  # until its MAC is told that it has ended

@@ -15,6 +15,7 @@ from netsim.mac.slotted.folk import FolkSettings
 from netsim.mac.slotted.random_convention import RandomConventionSettings
 from netsim.mac.slotted.round_robin import RoundRobinSettings
 from netsim.mac.tdma import TdmaSettings
+from netsim.mac.wifi.settings import WifiSettings
 
 AccessSettings = Annotated[
     AntiCoordinationSettings
@@ -25,6 +26,7 @@ AccessSettings = Annotated[
     | AlohaSettings
     | TdmaSettings
     | CsmaSettings
+    | WifiSettings
     | SimplifiedSettings
     | ConventionSettings
     | FolkSettings

@@ -37,7 +37,7 @@ class UsersMac(MacSettings):
 
 
 def is_mac_class(protocol: object) -> bool:
-    return isinstance(protocol, type) and hasattr(protocol, "on_packet")
+    return isinstance(protocol, type) and (hasattr(protocol, "on_packet") or hasattr(protocol, "on_queued"))
 
 
 def start_protocol(protocol: UserProtocol, radio: Any) -> Process:

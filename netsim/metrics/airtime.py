@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.core.arrays import Floats, Ints
+from netsim.core.arrays import Floats, Ints, Records
 from netsim.core.environment import NS_PER_S
 from netsim.core.events import Columns
 from netsim.core.numerics import shares
@@ -38,6 +38,14 @@ def frame_figures(
         "airtime_s": total(use.airtime_ns) / NS_PER_S,
         "energy_j": total(use.energy_j),
     }
+
+
+def rates_used(counters: PacketCounters, modes: Records) -> Columns:
+    """A row for each agent and bit rate at which it has sent data."""
+    rates_bps, columns = np.unique(modes["bitrate_bps"], return_inverse=True)
+    frames = counters.data_frames @ (columns[:, None] == np.arange(len(rates_bps)))
+    agents, used = np.nonzero(frames)
+    return {"agent": agents, "rate_bps": rates_bps[used], "transmissions": frames[agents, used]}
 
 
 def rates_over_time(counters: PacketCounters, channels: int, now_ns: int) -> Columns:

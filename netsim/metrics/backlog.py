@@ -45,7 +45,10 @@ def find_unsettled(sums: Mapping[str, Floats], spare_packets: int) -> tuple[Bool
     # Where queues are full, a packet is dropped at once and delivered late, so the end cuts only deliveries.
     ratio = delivered / np.maximum(settled, 1)
     with_carried = (delivered + sums["carried_deliveries"]) / np.maximum(settled + carried, 1)
-    lopsided = (tried < settled) & (abs(ratio - with_carried) > TOLERATED_SHARE * with_carried)
+    ends_early = (tried < settled) | (
+        sums["expired"] > 0
+    )  # likewise where packets expire, which they do late
+    lopsided = ends_early & (abs(ratio - with_carried) > TOLERATED_SHARE * with_carried)
     any_can_arrive = (delivered > 0) | (tried == 0)
     ratio_moves = lopsided | (any_can_arrive & (growth > TOLERATED_SHARE * packets))
 

@@ -65,6 +65,7 @@ def delivery_figures(
         **_quantiles_s(delays, counters.first_octave, bins_per_octave, least_ns, most_ns),
         "mean_hops": shares(sums["hops"], sums["delivered"]),
         "mean_age_s": shares(total(age_ns2) / NS_PER_S, total(aged_ns)),
+        "longest_gap_s": _longest_gaps_s(counters, now_ns, labels, rows),
         **{outcome: sums[outcome].astype(np.int64) for outcome in OUTCOMES},
     }
     ratio_moves, delays_move = find_unsettled(sums, spare_packets)
@@ -91,6 +92,20 @@ def _ages(counters: PacketCounters, backlog: Backlog, now_ns: int) -> tuple[Floa
     has_tried = (sources["packets"] > backlog.held) | (backlog.waited_ns > TOLERATED_SHARE * now_ns)
     never_arrives = ~has_age & has_tried & (sources["has_one_destination"] > 0)
     return age_ns2, sources["aged_ns"] + gap_ns, has_stopped | never_arrives
+
+
+def _longest_gaps_s(counters: PacketCounters, now_ns: int, labels: Any, rows: int) -> Floats:
+    """The longest that any one source went without a newer delivery, before its first and after its last too."""
+    sources, warmup_ns = counters.sources, counters.warmup_ns
+    first_ns, last_ns = (
+        sources["first_ns"] - warmup_ns,
+        now_ns - np.maximum(sources["refreshed_ns"], warmup_ns),
+    )
+    gaps_ns = np.max([sources["longest_gap_ns"], first_ns, last_ns], axis=0)
+    has_sent = (sources["has_one_destination"] > 0) & ((sources["packets"] > 0) | (sources["newest_ns"] >= 0))
+    longest_s = np.full(rows, np.nan)
+    np.fmax.at(longest_s, labels[has_sent], gaps_ns[has_sent] / NS_PER_S)
+    return longest_s
 
 
 def _quantiles_s(

@@ -13,7 +13,7 @@ from netsim.layers.records import DELIVERED, FRAME_KINDS, IN_FLIGHT, OUTCOMES
 
 OUTCOME_ROW = event_row(origin="i4", packet="i8", flow="i4", outcome="i1", delay_s="f8", hops="i4")
 _AGENT = np.dtype(
-    [(name, "i8") for name in ("receptions", "ended", "collisions", "on_air_ns", "arrived_ns")]
+    [(name, "i8") for name in ("receptions", "ended", "collisions", "on_air_ns", "arrived_ns", "roams")]
     + [("transmit_pj", "f8")]
 )
 # A source is one origin of one flow. Its packets that arose in the warm-up and ended after it are carried.
@@ -26,7 +26,7 @@ _SOURCE = np.dtype(
     + [(name, "i8") for name in ("carried_pairs", "carried_deliveries")]
     + [(name, "f8") for name in ("delay_ns", "payload_bytes")]
     # The age of the newest packet delivered: when that arose and came, and the area under the age so far
-    + [(name, "i8") for name in ("newest_ns", "refreshed_ns", "aged_ns", "longest_gap_ns")]
+    + [(name, "i8") for name in ("newest_ns", "refreshed_ns", "aged_ns", "longest_gap_ns", "first_ns")]
     + [("age_ns2", "f8")]
 )
 # Running totals, warm-up included, that are sampled over time
@@ -42,6 +42,8 @@ class PacketCounters(NamedTuple):
     warmup_ns: int
     agents: Records
     frames: Ints  # [sender, kind]
+    data_frames: Ints  # [sender, mode]
+    busy_ns: Ints  # by channel: the time with any frame on it
     sources: Records
     outcomes: Ints  # [source, outcome]
     first_octave: int  # the bins start at 2**first_octave nanoseconds
@@ -81,7 +83,7 @@ class PacketCounters(NamedTuple):
             source["hops"] += packet["hops"] * deliveries
             source["least_delay_ns"] = min(source["least_delay_ns"], delay_ns)
             source["most_delay_ns"] = max(source["most_delay_ns"], delay_ns)
-            fine = int((math.log2(delay_ns) - self.first_octave) * FINE_BINS)
+            fine = int((math.log2(max(delay_ns, 1)) - self.first_octave) * FINE_BINS)
             fine = min(max(fine, 0), self.flow_delays.shape[1] - 1)
             self.flow_delays[packet["flow"], fine] += deliveries
             self.agent_delays[packet["origin"], fine // (FINE_BINS // COARSE_BINS)] += deliveries
@@ -92,6 +94,8 @@ class PacketCounters(NamedTuple):
             source["age_ns2"] += gap_ns * (now_ns - source["newest_ns"] - gap_ns / 2)
             source["aged_ns"] += gap_ns
             source["longest_gap_ns"] = max(source["longest_gap_ns"], gap_ns)
+        if source["newest_ns"] < 0:
+            source["first_ns"] = now_ns
         source["newest_ns"], source["refreshed_ns"] = created_ns, now_ns
 
     def count_frame(self, frame: Any, collided: bool, useful: bool) -> None:
@@ -123,6 +127,8 @@ def new_sources(flows: Ints, agents: Ints) -> Records:
 def new_packet_counters(
     count: int,
     flows: int,
+    modes: int,
+    channels: int,
     sources: Records,
     warmup_ns: int,
     least_delay_ns: int,
@@ -136,6 +142,8 @@ def new_packet_counters(
         warmup_ns=warmup_ns,
         agents=np.zeros(count, _AGENT),
         frames=np.zeros((count, len(FRAME_KINDS)), np.int64),
+        data_frames=np.zeros((count, modes), np.int64),
+        busy_ns=np.zeros(channels, np.int64),
         sources=sources,
         outcomes=np.zeros((len(sources), len(OUTCOMES)), np.int64),
         first_octave=first_octave,

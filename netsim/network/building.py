@@ -14,15 +14,18 @@ from netsim.core.jit import WHOLE, native_address, reference_in
 from netsim.layers import mac
 from netsim.layers.layer import Layer
 from netsim.layers.port import make_port
-from netsim.layers.records import FRAME_KINDS, OUTCOMES
+from netsim.layers.records import BEST_EFFORT, FRAME_KINDS, NONE, OUTCOMES
 from netsim.metrics.packet_counters import OUTCOME_ROW, PacketCounters
 from netsim.network import state
+from netsim.network.backbone import serve_backbone
 from netsim.network.driver import NetworkDriver
 from netsim.network.layer_calls import layer_callee
+from netsim.network.losses import log_loss
 from netsim.network.state import Network
 from netsim.spectrum.carrier_sense import senses_busy
 from netsim.spectrum.collisions import judge_by_collisions
 from netsim.spectrum.medium import Medium
+from netsim.spectrum.preamble_judge import judge_by_preambles, senses_frame
 from netsim.spectrum.sinr import judge_by_sinr
 
 _LEAST_CONTROL_QUEUE = 16
@@ -33,6 +36,8 @@ class NetworkKinds(NamedTuple):
     outcome: EventKind
     packet: EventKind
     frame: EventKind
+    loss: EventKind
+    roam: EventKind
 
 
 def network_kinds(flow_names: Sequence[str]) -> NetworkKinds:
@@ -44,6 +49,8 @@ def network_kinds(flow_names: Sequence[str]) -> NetworkKinds:
         EventKind(
             "transmission", state.FRAME_ROW, frames, gaps=["destination", "next_hop", "origin", "packet"]
         ),
+        EventKind("loss", state.LOSS_ROW, flows | {"outcome": OUTCOMES}),
+        EventKind("roam", state.ROAM_ROW, gaps=["previous", "access_point", "channel"]),
     )
 
 
@@ -67,6 +74,7 @@ class NetworkParts:
     modes: Records
     groups: Int32s  # by agent
     queue_limits: Sequence[int]  # by flow
+    priorities: Sequence[int]  # likewise
     floods: bool
     senses_outside: bool  # whether anything but the MACs' rules asks for carrier sense
     counters: PacketCounters
@@ -82,14 +90,21 @@ class RunningNetwork:
         layers["timers"], layers["key"] = [own.layer.timers for own in placed], [own.key for own in placed]
         nodes, stack, timers = _lay_out(parts, layers["timers"])
         due_ns = np.full(count + len(timers), NEVER_NS)
-        due_ns[nodes["wake_timer"]], nodes["is_starting"] = 0, True
+        due_ns[nodes["wake_timer"]], nodes["is_starting"], nodes["last_access_point"] = 0, True, NONE
         mac_events = int(np.bitwise_or.reduce([own.layer.rules.wanted_events for own in parts.macs]))
         net = Network(
             port=make_port(
-                parts.medium.on, parts.groups, parts.transmitters, parts.modes, make_event_queue(due_ns)
+                parts.medium.on,
+                parts.groups,
+                parts.medium.radios,
+                parts.transmitters,
+                parts.modes,
+                np.array([*parts.priorities, BEST_EFFORT], np.int8),
+                len(parts.counters.sources),
+                make_event_queue(due_ns),
             ),
             medium=parts.medium,
-            routines=np.zeros(2, np.int64),
+            routines=np.zeros(state.ROUTINES, np.int64),
             layers=layers,
             stack=stack,
             nodes=nodes,
@@ -106,18 +121,31 @@ class RunningNetwork:
             packet_log=log.buffer(kinds.packet),
             frame_log=log.buffer(kinds.frame),
             reception_log=log.buffer(kinds.reception, count),
+            loss_log=log.buffer(kinds.loss, count),
+            roam_log=log.buffer(kinds.roam),
         )
         self.driver = NetworkDriver(env, log, net, runs_ahead)
-        medium = reference_in(self.driver.box, "medium")
-        judge = judge_by_sinr if parts.medium.by_power else judge_by_collisions
-        net.routines[state.JUDGE] = native_address(judge, medium, WHOLE, WHOLE, WHOLE)
-        if parts.senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
-            net.routines[state.CARRIER_SENSE] = native_address(senses_busy, medium, *[WHOLE] * 4)
+        self._link_routines(mac_events, parts.senses_outside)
         # The engine has only their addresses, so the layers' memory is kept alive here.
         self._callees: dict[int, Any] = {}
         for number, own in enumerate(placed):
             if own.layer.rules is not None:
                 self.install(number, own.layer)
+
+    def _link_routines(self, mac_events: int, senses_outside: bool) -> None:
+        """Only those in use are compiled."""
+        net, box = self.driver.net, self.driver.box
+        whole, medium = reference_in(box), reference_in(box, "medium")
+        judge, sense = judge_by_sinr if net.medium.by_power else judge_by_collisions, senses_busy
+        if net.medium.has_preambles():
+            judge, sense = judge_by_preambles, senses_frame
+        net.routines[state.JUDGE] = native_address(judge, medium, WHOLE, WHOLE, WHOLE)
+        if senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
+            net.routines[state.CARRIER_SENSE] = native_address(sense, medium, *[WHOLE] * 4)
+        if mac_events >> mac.MEASURED & 1:
+            net.routines[state.BACKBONE] = native_address(serve_backbone, whole, *[WHOLE] * 4)
+        if net.loss_log.enabled:
+            net.routines[state.LOG_LOSS] = native_address(log_loss, whole, *[WHOLE] * 4)
 
     def install(self, number: int, layer: Layer) -> None:
         """Put rules in the place of a layer, which keeps its timers. A flow's number is that of its application."""

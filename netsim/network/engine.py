@@ -2,7 +2,7 @@
 
 from netsim.core.environment import NEVER_NS
 from netsim.core.jit import Box, kernel, rule
-from netsim.layers import application, mac
+from netsim.layers import application, mac, routing
 from netsim.layers import port as requests
 from netsim.layers.layer import START, TIMER
 from netsim.layers.records import ACCESS_FAILED, NONE
@@ -78,13 +78,15 @@ def _carry_out(net: Network, now_ns: int) -> None:
         packets.originate(net, net.port.packets[detail], now_ns)
     elif kind == requests.ENQUEUE:
         packets.enqueue(net, net.port.packets[detail], now_ns)
+    elif kind >= requests.MEASURE:
+        net.ask_backbone(kind + 0, agent, detail, amount)
     elif net.is_over[0]:
         return
     elif kind == requests.SEND:
         frames.start_frame(net, agent, now_ns)
     elif kind == requests.SERVE_NEXT:
         packets.announce_head(net, agent, now_ns)
-        _tell_applications(net, agent, application.ROOM)
+        _tell_applications(net, agent + detail, application.ROOM)
     elif kind == requests.CHECK_CHANNEL:
         _check_channel(net, agent, now_ns)
     elif net.port.on[agent]:
@@ -115,19 +117,19 @@ def _wake(net: Network, agent: int, now_ns: int) -> None:
     if node["is_flushing"] and port.queues[agent]["length"]:
         packet = port.packets[port.queues[agent]["first"]]
         port.unlink(packet)
-        if not (node["frame_is_orphan"] and frame["packet"] == packet["handle"]):
+        if not (node["frame_is_orphan"] and port.carries(frame, packet)):
             port.request(requests.RELEASE, agent, packet["handle"] + 0, ACCESS_FAILED)
         port.events.reschedule(node["wake_timer"] + 0, now_ns)
         return
+    if node["is_flushing"]:
+        net.tell(2 * agent + ROUTING, agent, routing.STOP, 0)
     node["is_flushing"] = False
     if node["frame_is_over"]:
         node["frame_is_over"] = frame["is_on_air"] = False
         if not node["frame_is_orphan"]:
             net.tell(2 * agent + MAC, agent, mac.SENT, 0)
-        elif frame["packet"] != NONE:
-            port.request(
-                requests.RELEASE, agent, frame["packet"] + 0, port.packets[frame["packet"]]["fate"] + 0
-            )
+        else:
+            port.release_unqueued(frame)
         node["frame_is_orphan"] = False
     if node["is_starting"] and not (frame["is_on_air"] or net.is_over[0]):
         node["is_starting"] = False

@@ -21,10 +21,7 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     port, medium, node, sent = net.port, net.medium, net.nodes[agent], net.port.frames[agent]
     if node["frame_is_orphan"]:  # the node left between its MAC's call and now
         sent["is_on_air"] = node["frame_is_orphan"] = False
-        if sent["packet"] != NONE and not port.packets[sent["packet"]]["is_queued"]:
-            port.request(
-                requests.RELEASE, agent, sent["packet"] + 0, port.packets[sent["packet"]]["fate"] + 0
-            )
+        port.release_unqueued(sent)
         return
     if not (0 <= sent["channel"] < len(medium.channels) and 0 <= sent["mode"] < len(port.modes)):
         raise InputError("a MAC sent on a channel, or in a mode, that there is not")
@@ -35,8 +32,8 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     )
     end_ns = now_ns + airtime_ns(mode, sent["size_bytes"])
     sent["receiver"] = resolve(net, agent, sent["receiver"] + 0, now_ns)
-    if is_data and packet["origin"] == agent and net.wants(packet["flow"] + 0, application.SENDING):
-        net.tell_flow(packet["flow"] + 0, agent, application.SENDING, sent["packet"] + 0)
+    _load_packets(net, sent, mode)
+    idle_from_ns = max(medium.channels[sent["channel"]]["busy_until_ns"], now_ns)
     node["frames"] += 1
     number = node["frame"] = medium.open_frame(agent, sent["channel"] + 0, now_ns, end_ns)
     frame = medium.frames.numbered(number)
@@ -45,6 +42,8 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
         sent["tx_power_mw"],
         mode["has_bit_errors"] * mode["bitrate_bps"] / 1e9,
     )
+    if mode["symbol_ns"]:
+        frame["bits_per_ns"] = 8 * sent["size_bytes"] / (end_ns - now_ns)
     if medium.by_power:
         net.ask_judge(FRAME_STARTS, number, now_ns)
     port.events.reschedule(agent, end_ns)
@@ -56,6 +55,10 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     counters.frames[agent, sent["kind"]] += counted
     if is_data:
         counters.sources[packet["source"]]["transmissions"] += counted
+        counters.data_frames[agent, sent["mode"]] += counted
+    counters.busy_ns[sent["channel"]] += max(
+        min(end_ns, net.end_ns) - max(idle_from_ns, counters.warmup_ns), 0
+    )
     on_air_ns = max(min(end_ns, net.end_ns) - max(now_ns, counters.warmup_ns), 0)
     counters.agents[agent]["on_air_ns"] += on_air_ns
     counters.agents[agent]["transmit_pj"] += on_air_ns * sent["drawn_mw"]
@@ -76,21 +79,38 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
 
 
 @rule
+def _load_packets(net: Network, sent: Any, mode: Any) -> None:
+    """Their applications have a last look at them, and the medium learns which part of the frame each fills."""
+    sender, handle, parts, size_bytes = sent["sender"] + 0, sent["packet"] + 0, 0, 0.0
+    payloads, has_preambles = net.medium.preambles.payloads, net.medium.has_preambles()
+    while handle != NONE:
+        packet = net.port.packets[handle]
+        flow, packet["deliveries"] = packet["flow"] + 0, 0
+        if flow != NONE and packet["origin"] == sender and net.wants(flow, application.SENDING):
+            net.tell_flow(flow, sender, application.SENDING, handle)
+        size_bytes += packet["size_bytes"]
+        if has_preambles:
+            payloads[sender]["ends_bytes"][parts] = size_bytes
+        handle, parts = packet["next_in_frame"] + 0, parts + 1
+    if has_preambles:
+        payload = payloads[sender]
+        payload["log_errors"], payload["error_slope"] = mode["log_errors"], mode["error_slope"]
+        payload["parts"] = max(parts, 1)
+        if not parts:
+            payload["ends_bytes"][0] = 1.0
+
+
+@rule
 def end_frame(net: Network, sender: int, now_ns: int) -> None:
     port, medium, counters, sent = net.port, net.medium, net.counters, net.port.frames[sender]
-    frame, packet = medium.frames.numbered(net.nodes[sender]["frame"]), port.packets[max(sent["packet"], 0)]
-    original, is_data, has_packet = (
-        port.packets[packet["original"]],
-        sent["kind"] == DATA,
-        sent["packet"] != NONE,
-    )
-    was_handed_over, counted = packet["handed_over"], is_data and frame["start_ns"] >= counters.warmup_ns
+    frame, receiver = medium.frames.numbered(net.nodes[sender]["frame"]), sent["receiver"] + 0
+    counted = sent["kind"] == DATA and frame["start_ns"] >= counters.warmup_ns
     net.ask_judge(FRAME_ENDS, net.nodes[sender]["frame"], now_ns)
-    collided, last_verdict, arrivals, deliveries = (
+    collided, last_verdict, arrivals, is_news = (
         not medium.by_power and frame["overlapped"] > 0,
         ARRIVED,
         0,
-        0,
+        False,
     )
     for index in range(medium.found[0], medium.found[1]):
         reception = medium.receptions.numbered(index)
@@ -105,33 +125,55 @@ def end_frame(net: Network, sender: int, now_ns: int) -> None:
                 row["power_dbm"] = 10 * math.log10(reception["power_mw"])
             sent["power_mw"] = reception["power_mw"]
             net.tell(2 * node + MAC, node, mac.FRAME, sender)
-            if has_packet:
-                deliveries += _pass_up(net, packet, original, sent["receiver"] + 0, node, intended, now_ns)
         elif intended:
             last_verdict = verdict
             collided |= medium.is_collision(frame, node, verdict)
-            if has_packet:
-                _note_failure(net, packet, original, sent["receiver"] + 0, node, verdict, now_ns)
+        if reception["is_garbled"]:
+            net.tell(2 * node + MAC, node, mac.GARBLED, 0)
+        is_concerned = intended or (verdict == ARRIVED and not sent["is_private"])
+        handle, part = sent["packet"] + 0 if is_concerned else NONE, 0
+        while handle != NONE:
+            packet = port.packets[handle]
+            original = port.packets[packet["original"]]
+            if sent["parts"] > 1:
+                verdict = medium.part_verdict(frame, reception, part)
+            if verdict == ARRIVED:
+                is_news |= (node == receiver) & (not packet["handed_over"])
+                packet["deliveries"] += _pass_up(net, packet, original, receiver, node, intended, now_ns)
+            else:
+                _note_failure(net, packet, original, receiver, node, verdict, now_ns)
+            handle, part = packet["next_in_frame"] + 0, part + 1
 
-    unicast = sent["receiver"] != EVERYONE
-    sent["verdict"] = last_verdict if unicast else COLLIDED * collided
-    if has_packet and not unicast:
-        packet["handed_over"] = True
-        original["is_settled"] |= original["destination"] == EVERYONE
-        if original["loss"] == NO_ROUTE:
-            original["loss"] = TOO_WEAK  # for those that no frame comes near
-    if is_data:
-        if deliveries:
-            counters.count_deliveries(packet, deliveries, now_ns)
-        if packet["created_ns"] >= counters.warmup_ns:
-            reached = arrivals if original["destination"] == EVERYONE else deliveries
-            counters.sources[packet["source"]]["reached"] += reached
-        useful = deliveries > 0 or packet["handed_over"] > was_handed_over if unicast else arrivals > 0
-        counters.count_frame(frame, collided, useful)
+    sent["verdict"] = last_verdict if receiver != EVERYONE else COLLIDED * collided
+    is_news |= _count_packets(net, sent, arrivals, now_ns)
+    if sent["kind"] == DATA:
+        counters.count_frame(frame, collided, is_news if receiver != EVERYONE else arrivals > 0)
     net.nodes[sender]["frame_is_over"] = True
     port.events.reschedule(net.nodes[sender]["wake_timer"] + 0, now_ns)
     if net.has_watchers:
         port.events.reschedule(len(net.nodes) + FRAMES_ENDED, now_ns)
+
+
+@rule
+def _count_packets(net: Network, sent: Any, arrivals: int, now_ns: int) -> bool:
+    """Those of a frame that has ended. Returns whether any was delivered."""
+    counters, handle, has_delivered = net.counters, sent["packet"] + 0, False
+    while handle != NONE:
+        packet = net.port.packets[handle]
+        original, deliveries = net.port.packets[packet["original"]], packet["deliveries"] + 0
+        if sent["receiver"] == EVERYONE:
+            packet["handed_over"] = True
+            original["is_settled"] |= original["destination"] == EVERYONE
+            if original["loss"] == NO_ROUTE:
+                original["loss"] = TOO_WEAK  # for those that no frame comes near
+        if deliveries:
+            has_delivered = True
+            counters.count_deliveries(packet, deliveries, now_ns)
+        if packet["flow"] != NONE and packet["created_ns"] >= counters.warmup_ns:
+            reached = arrivals if original["destination"] == EVERYONE else deliveries
+            counters.sources[packet["source"]]["reached"] += reached
+        handle = packet["next_in_frame"] + 0
+    return has_delivered
 
 
 @rule
@@ -147,7 +189,7 @@ def _note_failure(
     elif original["flow"] == NONE or original["is_settled"]:
         return
     elif destination == EVERYONE:
-        net.counters.settle(packet, node, verdict, now_ns)
+        net.settle_loss(packet, packet["sender"] + 0, node, verdict, now_ns)
     elif destination == ALL_NODES:
         if net.visits.fates[original["row"], node] != DELIVERED:
             net.visits.fates[original["row"], node] = verdict
@@ -164,7 +206,12 @@ def _pass_up(
     is_addressed, is_new = receiver == EVERYONE, True
     if receiver == node and not packet["handed_over"]:  # or else it is a repeat, after a lost acknowledgment
         is_addressed = packet["handed_over"] = True
-        original["loss"] = NO_ROUTE
+        original["loss"], original["last_sender"] = NO_ROUTE, node
+        if packet["next_hop"] != node and _relays(net, node, original):
+            copy = net.port.copy_of(packet, node)
+            copy["hops"] += 1
+            net.port.request(requests.ENQUEUE, node, copy["handle"] + 0, 0)
+            return False
     if is_addressed and original["row"] != NONE:
         is_new = net.visits.fates[original["row"], node] != DELIVERED
         net.visits.fates[original["row"], node] = DELIVERED
@@ -183,3 +230,9 @@ def _pass_up(
     if is_addressed:
         net.tell(2 * node + ROUTING, node, routing.RECEIVE if is_new else routing.DUPLICATE, handle)
     return bool(delivered)
+
+
+@rule
+def _relays(net: Network, node: int, original: Any) -> bool:
+    bridges = net.wants(net.stack[2 * node + MAC]["layer"] + 0, mac.BRIDGE)
+    return bridges and not net.port.is_destination(node, original)

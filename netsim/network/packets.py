@@ -70,14 +70,21 @@ def originate(net: Network, packet: Any, now_ns: int) -> None:
 
 @rule
 def enqueue(net: Network, packet: Any, now_ns: int) -> None:
-    port, agent = net.port, packet["sender"] + 0
+    port, agent, handle = net.port, packet["sender"] + 0, packet["handle"] + 0
     packet["next_hop"] = resolve(net, agent, packet["next_hop"] + 0, now_ns)
+    net.tell(2 * agent + MAC, agent, mac.BRIDGE, handle)
+    agent = packet["sender"] + 0
+    is_full = port.queued[agent, packet["priority"]] >= net.queue_limits[packet["flow"]]
     if not port.on[agent]:
-        port.request(requests.RELEASE, agent, packet["handle"] + 0, ACCESS_FAILED)
-    elif port.queues[agent]["length"] >= net.queue_limits[packet["flow"]]:
-        port.request(requests.RELEASE, agent, packet["handle"] + 0, QUEUE_FULL)
+        port.request(requests.RELEASE, agent, handle, ACCESS_FAILED)
+    elif agent == packet["next_hop"]:
+        port.request(requests.ARRIVE, agent, handle, 0)
+    elif is_full and not port.is_backlog(packet):
+        port.request(requests.RELEASE, agent, handle, QUEUE_FULL)
     else:
         port.append(packet)
+        if not (net.nodes[agent]["is_starting"] or net.nodes[agent]["is_flushing"] or net.is_over[0]):
+            net.tell(2 * agent + MAC, agent, mac.QUEUED, handle)
         if port.queues[agent]["length"] == 1:
             announce_head(net, agent, now_ns)
 
@@ -100,7 +107,7 @@ def release(net: Network, packet: Any, request: int, cause: int, now_ns: int) ->
     """A copy is gone. After the last, each intended receiver that has no outcome yet gets one."""
     port, original = net.port, net.port.packets[packet["original"]]
     if cause != NONE and not packet["handed_over"]:
-        original["loss"] = cause
+        original["loss"], original["last_sender"] = cause, packet["sender"]
     if request == requests.FAIL:
         packet["hops"] -= 1
         net.tell(2 * packet["sender"] + ROUTING, packet["sender"] + 0, routing.FAILURE, packet["handle"] + 0)
@@ -121,19 +128,20 @@ def release(net: Network, packet: Any, request: int, cause: int, now_ns: int) ->
 @rule
 def _settle_the_rest(net: Network, packet: Any, now_ns: int) -> None:
     medium, loss, destination = net.medium, packet["loss"] + 0, packet["destination"]
+    sender = packet["last_sender"] + 0
     if destination == ALL_NODES:
         for node in range(len(net.nodes)):
             fate = net.visits.fates[packet["row"], node] + 0
             if fate != DELIVERED and (fate != UNREACHED or medium.on[node]):
-                net.counters.settle(
-                    packet, node, loss if fate == UNREACHED or loss == IN_FLIGHT else fate, now_ns
+                net.settle_loss(
+                    packet, sender, node, loss if fate == UNREACHED or loss == IN_FLIGHT else fate, now_ns
                 )
     elif destination == EVERYONE:
         net.ask_judge(LIST_NEIGHBORS, packet["origin"] + 0, now_ns)
         for index in range(medium.found[0], medium.found[1]):
-            net.counters.settle(packet, medium.receptions.numbered(index)["node"] + 0, loss, now_ns)
+            net.settle_loss(packet, sender, medium.receptions.numbered(index)["node"] + 0, loss, now_ns)
     else:
         receiver = packet["last_receiver"] + 0
         if is_group(receiver):
             receiver = net.group_starts[any_of(receiver)] + 0
-        net.counters.settle(packet, receiver, loss, now_ns)
+        net.settle_loss(packet, sender, receiver, loss, now_ns)

@@ -1,6 +1,7 @@
 """Everything that a packet network's events read and change."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,14 +11,28 @@ from netsim.core.errors import InputError
 from netsim.core.events import Buffer, event_row
 from netsim.core.jit import call_native, rules
 from netsim.layers.port import Port
+from netsim.layers.records import IN_FLIGHT
 from netsim.metrics.packet_counters import PacketCounters
 from netsim.spectrum.medium import Medium
+from netsim.spectrum.preambles import MOST_PARTS
 
 PACKET_ROW = event_row(packet="i8", flow="i4", destination="i4")
 FRAME_ROW = event_row(
     frame="i1", channel="i4", destination="i4", next_hop="i4", origin="i4", packet="i8", airtime_s="f8"
 )
 RECEPTION_ROW = event_row(sender="i4", frame="i1", channel="i4", intended="?", power_dbm="f8")
+LOSS_ROW = event_row(
+    origin="i4",
+    packet="i8",
+    flow="i4",
+    outcome="i1",
+    x_m="f8",
+    y_m="f8",
+    destination="i4",
+    destination_x_m="f8",
+    destination_y_m="f8",
+)
+ROAM_ROW = event_row(previous="i4", access_point="i4", channel="i4", power_dbm="f8", x_m="f8", y_m="f8")
 
 LAYER = np.dtype([(name, "i8") for name in ("address", "model", "wanted_events", "timers", "key")])
 # One layer at one node: a MAC, a routing protocol, or an application at one of its sources
@@ -25,7 +40,7 @@ STACK_ENTRY = np.dtype([("calls", "i8"), ("layer", "i4"), ("first_timer", "i4")]
 MAC, ROUTING = range(2)  # the entries of node n are 2n + MAC and 2n + ROUTING; those of applications follow
 NODE = np.dtype(
     [(name, "i8") for name in ("frames", "frame")]  # so far; and the medium's number for its last
-    + [(name, "i4") for name in ("first_app", "end_app", "wake_timer", "head_timer")]
+    + [(name, "i4") for name in ("first_app", "end_app", "wake_timer", "head_timer", "last_access_point")]
     + [(name, "?") for name in ("frame_is_over", "is_starting", "is_flushing", "frame_is_orphan")],
     align=True,
 )
@@ -33,7 +48,7 @@ NODE = np.dtype(
 # a channel, and then each node's own: its applications', WAKE, its MAC's, HEAD, and its routing's.
 FRAMES_ENDED, FRAMES_STARTED, WAKE, HEAD, OF_LAYER = range(5)
 TIMER = np.dtype([("agent", "i4"), ("entry", "i4"), ("kind", "i2"), ("number", "i2")])
-JUDGE, CARRIER_SENSE = range(2)
+JUDGE, CARRIER_SENSE, BACKBONE, LOG_LOSS, ROUTINES = range(5)
 UNREACHED = -1
 _MOST_FLOOD_BYTES = 2**31
 
@@ -49,7 +64,7 @@ class Visits(NamedTuple):
 class Network(NamedTuple):
     port: Port
     medium: Medium
-    routines: Ints  # the addresses of the JUDGE and of CARRIER_SENSE
+    routines: Ints  # the addresses of the JUDGE and the rest, or 0 for those that this network does without
     layers: Records  # those of the flows' applications first
     stack: Records
     nodes: Records
@@ -66,6 +81,8 @@ class Network(NamedTuple):
     packet_log: Buffer
     frame_log: Buffer
     reception_log: Buffer
+    loss_log: Buffer
+    roam_log: Buffer
 
     def wants(self, layer: int, event: int) -> bool:
         return bool(self.layers[layer]["wanted_events"] >> event & 1)
@@ -102,6 +119,21 @@ class Network(NamedTuple):
     def ask_judge(self, question: int, number: int, now_ns: int) -> None:
         call_native(self.routines[JUDGE], (self.medium, question, number, now_ns))
 
+    def ask_backbone(self, request: int, agent: int, detail: int, amount: int) -> None:
+        if not self.routines[BACKBONE]:
+            raise InputError("a MAC that measures, roams or bridges needs the method on_measured")
+        call_native(self.routines[BACKBONE], (self, request, agent, detail, amount))
+
+    def settle_loss(self, packet: Any, sender: int, receiver: int, outcome: int, now_ns: int) -> None:
+        self.counters.settle(packet, receiver, outcome, now_ns)
+        if self.loss_log.enabled and outcome != IN_FLIGHT:
+            call_native(self.routines[LOG_LOSS], (self, packet["handle"], sender, receiver, outcome))
+
+    def place_m(self, agent: int, now_ns: int) -> tuple[float, float]:
+        """Unknown where there is no channel, and so no need for places."""
+        x_m, y_m, _ = self.medium.neighbors.grid.mobility.position_at(agent, now_ns)
+        return (x_m, y_m) if self.medium.by_power else (math.nan, math.nan)
+
     def senses_busy(self, agent: int, channel: int, since_ns: int, now_ns: int) -> bool:
         if not 0 <= channel < len(self.medium.channels):
             raise InputError("a MAC sensed a channel that there is not")
@@ -125,9 +157,10 @@ class Network(NamedTuple):
         return 2 * min(int(events.due_ns[1]), NEVER_NS - 1) + int(events.owner[1] >= len(self.nodes))
 
     def needs_room(self) -> bool:
-        """Whether the next step might overflow something. It logs at most one row of a kind per node."""
-        rows = len(self.nodes)
+        """Whether the next step might overflow something. It logs at most a row of a kind per node or packet."""
+        rows = len(self.nodes) + MOST_PARTS
         logs = self.packet_log.has_room(1) & self.frame_log.has_room(1)
+        logs &= self.loss_log.has_room(rows) & self.roam_log.has_room(1)
         logs &= self.reception_log.has_room(rows) & self.counters.log.has_room(rows)
         no_row = self.tracks_visits & (self.visits.spare[0] == 0)
         return bool(self.medium.needs_room() | self.port.needs_room() | no_row | (not logs))

@@ -6,13 +6,14 @@ import numpy as np
 
 from netsim.apps.beacons import Beacons, Knowledge
 from netsim.apps.source import Source
+from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.propagation import NO_CHANNEL
 from netsim.core.arrays import Floats
 from netsim.core.events import Columns
 from netsim.core.withholding import Figures
 from netsim.layers.layer import Layer
 from netsim.layers.mac import MacSettings
-from netsim.layers.records import NEAREST
+from netsim.layers.records import BEST_EFFORT, NEAREST, PRIORITIES
 from netsim.metrics.airtime import RadioUse, rates_over_time
 from netsim.metrics.backlog import Backlog, measure_backlog
 from netsim.metrics.packet_counters import new_packet_counters, with_flow
@@ -21,9 +22,9 @@ from netsim.network.building import NetworkParts, Placed, RunningNetwork
 from netsim.network.generator_mac import new_generator_mac
 from netsim.network.generators import Generators
 from netsim.network.slot_frames import new_slot_mac
-from netsim.simulation.channels import propagation_of
+from netsim.simulation.channels import carrier_of, fade_process_of, propagation_of
 from netsim.simulation.component import Component, Stage
-from netsim.simulation.flows import OWN_FLOW, build_routings
+from netsim.simulation.flows import OWN_FLOW, build_routings, warn_of_sources_out_of_reach
 from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
 from netsim.simulation.network_results import NetworkResults
 from netsim.spectrum.frames import EVERYONE
@@ -33,6 +34,8 @@ from netsim.spectrum.node_grid import make_node_grid
 from netsim.spectrum.reach import UNBOUNDED, measure_reach
 from netsim.world.floor_plan import corners_m
 
+_STILL_DOPPLER_HZ = 1.0  # people and doors move, even where radios do not
+
 
 class NetworkComponent(Component):
     def __init__(self, plan: NetworkPlan, stage: Stage, team: Knowledge | None) -> None:
@@ -40,7 +43,9 @@ class NetworkComponent(Component):
         setting, roster, count = plan.setting, plan.roster, plan.roster.count
         self._channel = NO_CHANNEL
         if plan.by_power:
-            self._channel = propagation_of(setting.scenario, setting.floor_plan, stage.replication)
+            self._channel = propagation_of(
+                setting.scenario, setting.floor_plan, stage.replication, self._standard_fades()
+            )
         self._radios, self._was_moved, self._has_changed = roster.new_radios()[:count], False, False
         self._on_ns, self._on_since_ns = np.zeros((2, count))
         self._last_backlog: Backlog | None = None  # once the run is over, and the queues are emptied
@@ -58,19 +63,26 @@ class NetworkComponent(Component):
                 stage.agents.on[:count],
                 spectrum.channels,
                 plan.by_power,
-                spectrum.capture == "first",
-                roster.groups[0].phy.log_bit_success(),
+                plan.locks_first,
+                plan.phy.log_bit_success(),
                 max(own.layer.sensing_ns for own in macs),
+                plan.phy.preamble_rule,
             ),
             transmitters=plan.transmitters,
             modes=plan.modes,
             groups=roster.group_of,
-            queue_limits=[*(flow.settings.queue_packets for flow in plan.flows), 0],
+            queue_limits=[*(flow.settings.queue_packets or 0 for flow in plan.flows), 0],
+            priorities=[
+                *(PRIORITIES.index(flow.settings.priority or "best_effort") for flow in plan.flows),
+                BEST_EFFORT,
+            ],
             floods=any(routing.settings.floods for routing in plan.routings),
             senses_outside=any(not isinstance(access.settings, MacSettings) for access in plan.accesses),
             counters=new_packet_counters(
                 count,
                 len(plan.flows),
+                len(plan.modes),
+                spectrum.channels,
                 plan.sources.copy(),
                 setting.warmup_ns,
                 plan.least_delay_ns,
@@ -145,6 +157,23 @@ class NetworkComponent(Component):
             self.driver.stop(self._stage.now_ns)
             self._last_backlog = self._backlog()
             self.driver.abandon_packets(self._stage.now_ns)
+            warn_of_sources_out_of_reach(self._plan, self.driver.net.counters)
+
+    def _standard_fades(self) -> FadeProcess | None:
+        """Retries against fresh fades flatter a link, so under a named standard they last unless told not to."""
+        scenario = self._plan.setting.scenario
+        law = scenario.channel.fading if scenario.channel else None
+        if not (self._plan.has_standard and law and scenario.channel):
+            return None
+        is_fitted = bool(
+            scenario.channel.fit and law is scenario.channel.fit.fading
+        )  # a fit tells the law alone
+        if law.along_route is False and not is_fitted:
+            return None
+        return fade_process_of(scenario, self._stage.replication)._replace(
+            waves_per_m=1 / carrier_of(scenario).wavelength_m("fades last for about half a wavelength"),
+            doppler_hz=law.doppler_hz or _STILL_DOPPLER_HZ,
+        )
 
     def _neighbor_cache(self, may_bound: bool = True) -> NeighborCache:
         plan, mobility, count = self._plan, self._stage.agents.mobility, self._plan.roster.count
@@ -201,14 +230,8 @@ class NetworkComponent(Component):
 
     def _macs(self) -> list[Placed]:
         plan, key, count = self._plan, self._stage.stream("access"), self._plan.roster.count
-        placed, in_slots = [], np.zeros(count, np.bool_)
-        for access in plan.accesses:
-            in_slots |= access.members & access.is_slotted
-            if isinstance(access.settings, MacSettings):
-                agents = np.flatnonzero(access.members)
-                placed.append(
-                    Placed(access.settings.build(plan.context._replace(agents=agents)), agents, key)
-                )
+        placed = [Placed(layer, agents, key) for layer, agents in plan.build_macs()]
+        in_slots = np.any([access.members & access.is_slotted for access in plan.accesses], axis=0)
         if in_slots.any():
             # Filler is like the packets of the agent's first flow.
             like = plan.flows[0].states.copy()

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from netsim.apps.source import SATURATED
+from netsim.core.arrays import Ints
 from netsim.core.environment import to_ns
 from netsim.core.errors import InputError, required
+from netsim.layers.layer import Layer
 from netsim.layers.mac import MacContext, MacSettings
 from netsim.layers.port import TRANSMITTER
-from netsim.layers.records import ALL_NODES
+from netsim.layers.records import ALL_NODES, NEAREST, PRIORITIES, any_of, is_group
 from netsim.mac.tdma import check_frame_fits_slot
 from netsim.metrics.packet_counters import new_sources
 from netsim.network.building import network_kinds
 from netsim.phy.base import airtime_ns
+from netsim.phy.choice import check_can_share_air
 from netsim.routing.direct import DirectSettings
 from netsim.simulation.access import Access
 from netsim.simulation.component import Setting
@@ -42,14 +45,24 @@ class NetworkPlan:
             self.has_generator |= access.members & bool(access.generator and not access.is_slotted)
         self.needs_simpy = "a protocol of your own" if self.has_generator.any() else None
         self.routings = list_routings(scenario, roster, setting.code.routing)
-        self.flows = list_flows(scenario, roster, self.routings, self.has_generator)
+        self.phy = roster.groups[0].phy  # for what all groups' have in common
+        self.has_standard = any(group.phy.radio.standard for group in roster.groups)
+        self.locks_first = self.spectrum.capture == "first" or (
+            self.has_standard and not self.spectrum.capture
+        )
+        self.flows = [
+            flow._replace(settings=flow.settings.with_queue(self.phy.queue_packets))
+            for flow in list_flows(scenario, roster, self.routings, self.has_generator)
+        ]
         # Without any traffic of the scenario's, messages take the place of the default flow.
         self.has_default_flow = not (scenario.all_flows or self.has_generator.any() or scenario.learning)
         names = [flow.name for flow in self.flows]
         if self.has_default_flow and setting.controllers:
             names = []
         self.kinds = network_kinds([*names, MESSAGE_FLOW])
-        self.event_kinds = list(self.kinds)
+        self.has_roams = any(_has(access, "is_bridged") for access in accesses)
+        absent = [self.kinds.loss] * (not self.has_standard) + [self.kinds.roam] * (not self.has_roams)
+        self.event_kinds = [kind for kind in self.kinds if kind not in absent]
         self._choose_modes()
 
         sizes = [float(flow.states["size_bytes"][0]) for flow in self.flows]
@@ -70,13 +83,27 @@ class NetworkPlan:
             longest_ns,
             slot_ns,
             scenario.parameters or {},
+            roster.group_of,
+            [group.phy for group in roster.groups],
+            self.modes,
+            self.transmitters["mode"][[group.agents.start for group in roster.groups]],
+            [PRIORITIES.index(flow.settings.priority) for flow in self.flows if flow.settings.priority],
         )
-        for access in accesses:  # so that a bad setting is refused before any run
-            if isinstance(access.settings, MacSettings):
-                access.settings.build(self.context._replace(agents=np.flatnonzero(access.members)))
-            elif access.is_slotted:
-                check_frame_fits_slot(self.context)
+        self.build_macs()  # so that a bad setting is refused before any run
+        if any(access.is_slotted for access in accesses):
+            check_frame_fits_slot(self.context)
         self._list_sources()
+        self._fit_flows_to_macs()
+
+    def build_macs(self) -> list[tuple[Layer, Ints]]:
+        """For one replication: those that have rules of their own, each with its agents."""
+        tables: dict[type[MacSettings], list[tuple[MacSettings, Ints]]] = {}
+        for access in self.accesses:
+            if isinstance(access.settings, MacSettings):
+                tables.setdefault(type(access.settings), []).append(
+                    (access.settings, np.flatnonzero(access.members))
+                )
+        return [layer for protocol, own in tables.items() for layer in protocol.build_all(own, self.context)]
 
     def with_messages(self, replaces_default: bool) -> "NetworkPlan":
         """A copy whose last flow is that of controllers' messages."""
@@ -113,9 +140,51 @@ class NetworkPlan:
                 f"spectrum.channels: times the agents, it is past the limit of {MAX_LOCKS:,}; lower it"
             )
 
+    def _fit_flows_to_macs(self) -> None:
+        """Tell saturated flows how many packets to keep queued, and refuse what a MAC cannot carry."""
+        backlogs = np.zeros(self.roster.count, np.int64)
+        for access in self.accesses:
+            if isinstance(access.settings, MacSettings):
+                backlogs[access.members] = access.settings.backlog_packets(self.context)
+        is_wired, is_bridged, has_priorities = (
+            np.any([access.members & _has(access, key) for access in self.accesses], axis=0)
+            for key in ("is_wired", "is_bridged", "has_priorities")
+        )
+        for routing in self.routings:
+            if (self.relays & is_bridged)[routing.agents].any() and not routing.settings.floods:
+                raise InputError(
+                    "routing.protocol: access points relay for their stations; remove [routing], or access.role"
+                )
+        for flow in self.flows:
+            key = f"flows.{flow.name}" if flow.name in (self.setting.scenario.flows or ()) else "traffic"
+            if flow.settings.priority and not has_priorities[flow.agents].all():
+                raise InputError(
+                    f'{key}.priority: only access.protocol = "wifi" has priorities; remove this key'
+                )
+            if flow.settings.law != SATURATED:
+                continue
+            destinations = flow.states["destination"]
+            is_broadcast = np.isin(destinations, (EVERYONE, ALL_NODES))
+            flow.states["backlog"] = np.where(is_broadcast, np.minimum(backlogs, 1), backlogs)
+            for agent in flow.agents[(is_wired & ~is_broadcast)[flow.agents]].tolist():
+                to = int(destinations[agent])
+                if (
+                    to == NEAREST
+                    or is_wired[self.roster.groups[any_of(to)].agents.start if is_group(to) else to]
+                ):
+                    raise InputError(
+                        f"{key}: the backbone has no limit, so a flow between access points cannot be saturated; "
+                        "name its source and destination, or give it a model with a rate_hz"
+                    )
+
     def _choose_modes(self) -> None:
         """Each group's PHY adds its own."""
         phys = [group.phy for group in self.roster.groups]
+        check_can_share_air(phys)
+        if any(phy.radio.standard for phy in phys) and not self.setting.scenario.radio.standard:
+            raise InputError(
+                "radio.standard: give it in the top-level [radio]; a group may then name another"
+            )
         modes = [phy.modes() for phy in phys]
         by_group = np.zeros(len(phys), TRANSMITTER)
         by_group["mode"] = np.cumsum([0, *map(len, modes[:-1])])
@@ -149,3 +218,7 @@ class NetworkPlan:
         if is_paced and not any(access.is_slotted for access in self.accesses):
             duties = sum(self.context.longest_ns / flow.states["mean_gap_ns"] for flow in flows)
             self.on_air = float(np.minimum(duties, 1).sum())
+
+
+def _has(access: Access, trait: str) -> bool:
+    return bool(getattr(access.settings, trait, False))

@@ -11,10 +11,10 @@ from netsim.apps.source import SATURATED
 from netsim.channel.channel import Channel
 from netsim.core.arrays import Bools, Floats
 from netsim.core.events import Columns, named
-from netsim.core.numerics import ratio
+from netsim.core.numerics import ratio, shares
 from netsim.core.withholding import TOLERATED_SHARE, Figures
-from netsim.layers.records import DELIVERED, OUTCOMES
-from netsim.metrics.airtime import RadioUse, frame_figures
+from netsim.layers.records import CONTROL, DELIVERED, OUTCOMES
+from netsim.metrics.airtime import RadioUse, frame_figures, rates_used
 from netsim.metrics.backlog import Backlog
 from netsim.metrics.delivery import Delivery, delivery_figures
 from netsim.metrics.isolation import find_isolated
@@ -43,7 +43,18 @@ _ORDER = (
         "mean_delay_s",
         "median_delay_s",
     ),
-    *("p95_delay_s", "p99_delay_s", "mean_hops", "mean_age_s", "jain_index", "energy_j", *OUTCOMES),
+    *(
+        "p95_delay_s",
+        "p99_delay_s",
+        "mean_hops",
+        "control_overhead",
+        "mean_age_s",
+        "longest_gap_s",
+        "roams",
+        "jain_index",
+        "energy_j",
+        *OUTCOMES,
+    ),
 )
 # The figures of each flow and group that the summary has too
 _HEADLINES = ("delivery_ratio", "goodput_bps", "mean_delay_s", "p95_delay_s", "mean_hops")
@@ -70,6 +81,7 @@ class NetworkResults:
             values["isolated_nodes"] = int(self._isolated.sum())
         if not sources["has_one_destination"].any():
             del values["mean_age_s"]
+            values.pop("longest_gap_s", None)
         values = {key: None if values[key] != values[key] else values[key] for key in _ORDER if key in values}
         doubts = {
             key: why for keys, rows, why in self._overall.doubts for key in keys if rows[0] and key in values
@@ -106,10 +118,21 @@ class NetworkResults:
             agents["isolated"] = self._isolated
         transmissions = np.bincount(counters.sources["flow"], counters.sources["transmissions"], len(names))
         flows = {"flow": named(np.arange(len(names)), names), "transmissions": transmissions.astype(np.int64)}
-        return {
+        return (self._spectrum_tables() if plan.has_standard else {}) | {
             "agents": self._frames(np.arange(roster.count), roster.count) | agents,
             "groups": self._frames(roster.group_of, len(roster.names)) | self._by_group.columns,
             "flows": flows | self._by_flow.columns,
+        }
+
+    def _spectrum_tables(self) -> dict[str, Columns]:
+        counters, channels = self.net.counters, self.net.medium.channels
+        # A frame is booked whole at its start.
+        until_ns = np.minimum(channels["busy_until_ns"], self.net.end_ns)
+        busy_ns = counters.busy_ns - np.maximum(until_ns - max(self.now_ns, counters.warmup_ns), 0)
+        busy_share = shares(busy_ns, self.now_ns - counters.warmup_ns)
+        return {
+            "channels": {"channel": np.arange(len(channels)), "busy_share": busy_share},
+            "rates": rates_used(counters, self.plan.modes),
         }
 
     @cached_property
@@ -140,20 +163,29 @@ class NetworkResults:
         )
         if not self.plan.to_everyone:
             del found.columns["mean_nodes_reached"]
+        if not self.plan.has_standard:
+            del found.columns["longest_gap_s"]
+        if self.plan.relays.any():
+            # Per delivery. The network's control frames are shared out by the packets that each set made.
+            counters, columns = self.net.counters, found.columns
+            share = columns["packets"] / max(counters.sources["packets"].sum(), 1)
+            columns["control_overhead"] = shares(
+                counters.frames[:, CONTROL].sum() * share, columns["delivered"]
+            )
         return found
 
     def _frames(self, labels: Any, rows: int) -> Columns:
         channel_ns = (self.now_ns - self.net.counters.warmup_ns) * self.plan.spectrum.channels
-        return frame_figures(self.net.counters, self.use, channel_ns, labels, rows)
+        columns = frame_figures(self.net.counters, self.use, channel_ns, labels, rows)
+        if self.plan.has_roams:
+            columns["roams"] = np.bincount(labels, self.net.counters.agents["roams"], rows).astype(np.int64)
+        return columns
 
     def _airtime_cut_ns(self) -> int:
         """Of the frames that are still on the air."""
         port = self.net.port
         frames = port.frames[self.net.medium.radios["deaf_until_ns"] > self.now_ns]
-        return sum(
-            airtime_ns(mode, frames["size_bytes"][frames["mode"] == number].sum()) - 1
-            for number, mode in enumerate(port.modes)
-        )
+        return sum(airtime_ns(port.modes[frame["mode"]], frame["size_bytes"]) - 1 for frame in frames)
 
     def _jain_index(self) -> float | None:
         counters, count = self.net.counters, self.plan.roster.count

@@ -19,7 +19,11 @@ FRAME = np.dtype(
     align=True,
 )
 # One node's part in one frame. While the frame lasts, ARRIVED means that the node has locked on to it.
-RECEPTION = np.dtype([("power_mw", "f8"), ("node", "i4"), ("verdict", "i1"), ("intended", "?")], align=True)
+# It is garbled if the node decoded it to its end, in vain.
+RECEPTION = np.dtype(
+    [("power_mw", "f8"), ("node", "i4"), ("verdict", "i1"), ("intended", "?"), ("is_garbled", "?")],
+    align=True,
+)
 
 
 @rules

@@ -127,8 +127,8 @@ class Interference(NamedTuple):
             bound_mw += near["power_mw"]
         return float(bound_mw)
 
-    def sweep(self, signal_mw: float, noise_mw: float, log_bit_success: Curve) -> tuple[float, float]:
-        """After `gather`: the peak, and the sum over nanoseconds of the curve at the signal's ratio."""
+    def mark_steps(self) -> None:
+        """After `gather`: by how much the near frames' power changes at the start of each stretch."""
         stretches = self.stretches
         for index in range(self.counts[1]):
             stretches[index]["step_mw"] = 0
@@ -136,6 +136,11 @@ class Interference(NamedTuple):
             near = self.near[index]
             stretches[near["first_stretch"]]["step_mw"] += near["power_mw"]
             stretches[near["end_stretch"]]["step_mw"] -= near["power_mw"]
+
+    def sweep(self, signal_mw: float, noise_mw: float, log_bit_success: Curve) -> tuple[float, float]:
+        """After `gather`: the peak, and the sum over nanoseconds of the curve at the signal's ratio."""
+        stretches = self.stretches
+        self.mark_steps()
         near_mw = peak_mw = integral = 0.0
         for index in range(self.counts[1]):
             stretch = stretches[index]

@@ -1,7 +1,7 @@
 """The air in continuous time: the frames on it, and the half-duplex radios that send and receive them.
 
-`collisions` or `sinr` judges the frames, and `carrier_sense` tells when a channel is busy. A network calls
-those by address, so only the ones in use are compiled.
+`collisions`, `sinr` or `preamble_judge` judges the frames, and `carrier_sense` tells when a channel is busy.
+A network calls those by address, so only the ones in use are compiled.
 """
 
 from typing import Any, NamedTuple
@@ -11,10 +11,21 @@ import numpy as np
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.curve import Curve
 from netsim.core.jit import rules
-from netsim.spectrum.frames import COLLIDED, FRAME, RECEIVER_BUSY, RECEPTION, Ring, empty_ring, ring_with_room
+from netsim.spectrum.frames import (
+    ARRIVED,
+    COLLIDED,
+    FRAME,
+    RECEIVER_BUSY,
+    RECEPTION,
+    TOO_WEAK,
+    Ring,
+    empty_ring,
+    ring_with_room,
+)
 from netsim.spectrum.interference import Interference, interference_for
 from netsim.spectrum.neighbor_cache import NeighborCache, with_room
-from netsim.spectrum.reception import ALL_CHANNELS
+from netsim.spectrum.preambles import PreambleRule, Preambles, new_preambles
+from netsim.spectrum.reception import is_tuned
 
 # What a judge is asked, with a frame's number or else a sender. The last two leave receptions in `found`.
 FRAME_STARTS, FRAME_ENDS, LIST_NEIGHBORS = range(3)
@@ -43,6 +54,7 @@ class Medium(NamedTuple):
     on: Bools
     locks: Records  # [node, channel]
     channels: Records
+    preambles: Preambles
 
     def open_frame(self, sender: int, channel: int, now_ns: int, end_ns: int) -> int:
         """Put a frame on the air, and return its number. The caller fills in the rest, and tells the judge."""
@@ -80,7 +92,7 @@ class Medium(NamedTuple):
     def listens(self, node: int, frame: Any) -> bool:
         """Whether the node has been able to hear this frame from its start until now."""
         radio = self.radios[node]
-        tuned = (radio["tuned"] == ALL_CHANNELS) | (radio["tuned"] == frame["channel"])
+        tuned = is_tuned(radio, frame["channel"] + 0)
         return bool(self.on[node] & tuned & (radio["deaf_until_ns"] <= frame["start_ns"]))
 
     def is_jammed(self, frame: Any) -> bool:
@@ -93,10 +105,22 @@ class Medium(NamedTuple):
         sent_here = self.radios[node]["sent_on"] == frame["channel"] and self.on[node]
         return bool(frame["overlapped"] and (self.listens(node, frame) or sent_here))
 
+    def has_preambles(self) -> bool:
+        return len(self.preambles.payloads) > 0
+
+    def part_verdict(self, frame: Any, reception: Any, part: int) -> int:
+        """For one of the packets of the frame that has just been judged."""
+        if not (self.has_preambles() and (reception["verdict"] == ARRIVED or reception["is_garbled"])):
+            return int(reception["verdict"] + 0)
+        heard = self.preambles.heard[reception["node"], frame["channel"]]
+        if not heard["lost_parts"] >> part & 1:
+            return ARRIVED
+        return COLLIDED if heard["collided_parts"] >> part & 1 else TOO_WEAK
+
     def note_reception(self, node: int, power_mw: float, verdict: int, intended: bool) -> None:
         reception = self.receptions.numbered(self.receptions.span[1])
         reception["node"], reception["power_mw"] = node, power_mw
-        reception["verdict"], reception["intended"] = verdict, intended
+        reception["verdict"], reception["intended"], reception["is_garbled"] = verdict, intended, False
         self.receptions.span[1] += 1
 
     def hand_over_receptions(self, first: int) -> None:
@@ -116,6 +140,7 @@ def make_medium(
     locks_first: bool,
     log_bit_success: Curve,
     sensing_ns: int,
+    preamble_rule: PreambleRule | None = None,
 ) -> Medium:
     """`sensing_ns` is the longest time that a MAC senses over."""
     states = np.zeros(channels, _CHANNEL)
@@ -135,6 +160,7 @@ def make_medium(
         on=on,
         locks=np.zeros((len(neighbors.radios) * by_power, channels), _LOCK),
         channels=states,
+        preambles=new_preambles(preamble_rule if by_power else None, len(on), channels),
     )
 
 

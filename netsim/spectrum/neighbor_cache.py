@@ -13,6 +13,7 @@ from netsim.core.streams import uniform
 from netsim.spectrum.gains import gain_table, kept_mean_gain
 from netsim.spectrum.node_grid import NodeGrid
 from netsim.spectrum.reach import Reach
+from netsim.spectrum.reception import ALL_CHANNELS, is_tuned
 
 _LINK = np.dtype([("node", "i4"), ("chance", "f4"), ("gain", "f8")])
 _MOST_KEPT_LINKS = 2**25
@@ -46,8 +47,11 @@ class NeighborCache(NamedTuple):
         count, width = self.known_gains.shape
         return int(self.ranks[node] - max(min(self.ranks[sender] - (width >> 1), count - width), 0))
 
-    def find(self, sender: int, at: Point, now_ns: int, key: int, power_mw: float) -> int:
-        """Everyone whose mean power clears the threshold or whose fade may, and perhaps others."""
+    def find(self, sender: int, at: Point, now_ns: int, key: int, power_mw: float, tuned: int) -> int:
+        """Everyone whose mean power clears the threshold or whose fade may, and perhaps others.
+
+        Unless `tuned` is ALL_CHANNELS, nodes that cannot hear that channel may be given a gain of 0.
+        """
         ranges, nodes, gains = self.link_ranges, self.nodes, self.gains
         kept = self.keeps_links and power_mw <= self.radios[sender]["tx_power_mw"]
         is_fresh = not self.channel.lasting_fades.address
@@ -61,8 +65,9 @@ class NeighborCache(NamedTuple):
                     nodes[place] = place
             for place in range(count):
                 node = nodes[place] + 0  # widened, so that the rules below compile once
+                hears = tuned == ALL_CHANNELS or kept or is_tuned(self.radios[node], tuned)
                 there = self.grid.mobility.position_at(node, now_ns)
-                gains[place] = self.mean_gain(sender, at, node, there) if node != sender else 0.0
+                gains[place] = self.mean_gain(sender, at, node, there) if node != sender and hears else 0.0
             if not kept:
                 return count
             self.keep_links(sender, count)

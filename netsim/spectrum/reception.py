@@ -27,3 +27,8 @@ ALL_CHANNELS = -1
 def interference_margin_mw(radio: Any, signal_mw: float) -> float:
     """The most summed interference that the signal survives. Negative if noise alone is too much."""
     return float(signal_mw / radio["threshold"] - radio["noise_mw"])
+
+
+@rule
+def is_tuned(radio: Any, channel: int) -> bool:
+    return bool((radio["tuned"] == ALL_CHANNELS) | (radio["tuned"] == channel))

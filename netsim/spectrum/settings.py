@@ -21,10 +21,11 @@ class SpectrumSettings(Settings):
         "`oqpsk`: likewise, by the bit error curve of IEEE 802.15.4; for frames only. "
         "By default `sinr` if there is a `[channel]`, and else `collision`.",
     )
-    capture: Literal["ideal", "first"] = setting(
-        "ideal",
+    capture: Literal["ideal", "first"] | None = setting(
+        None,
         "Which of overlapping frames a receiver decodes. `ideal`: the strongest, whenever it starts. "
-        "`first`: the first that it could decode, on which it stays locked.",
+        "`first`: the first that it could decode, on which it stays locked. "
+        "By default `first` under a `radio.standard`, and else `ideal`.",
     )
     base_station_m: Position | None = setting(
         None, "Slots under `sinr`: short for a group `base` of one agent here, which all send to."

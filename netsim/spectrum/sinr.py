@@ -7,9 +7,9 @@ from netsim.core.jit import prefetch, rule
 from netsim.core.streams import uniform
 from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, RECEIVER_BUSY, TOO_WEAK
 from netsim.spectrum.medium import FRAME_ENDS, FRAME_STARTS, Medium
-from netsim.spectrum.reception import interference_margin_mw
+from netsim.spectrum.reception import ALL_CHANNELS, interference_margin_mw
 
-_STRONGER = 1 + 1e-9  # so that rounding does not decide between equal powers
+STRONGER = 1 + 1e-9  # so that rounding does not decide between equal powers
 _CACHED_GAINS = 2_000_000  # as many as stay in the processor's cache
 
 
@@ -17,28 +17,37 @@ def judge_by_sinr(medium: Medium, question: int, number: int, now_ns: int) -> fl
     if question == FRAME_ENDS:
         _finish(medium, number)
         return 0.0
+    count = find_nodes(medium, question, number, now_ns, ALL_CHANNELS + 0)
+    if question == FRAME_STARTS:
+        frame = medium.frames.numbered(number)
+        _reach_listeners(medium, frame, number, count)
+        frame["receptions"] = medium.receptions.span[1] - frame["first_reception"]
+    return 0.0
+
+
+@rule
+def find_nodes(medium: Medium, question: int, number: int, now_ns: int, tuned: int) -> int:
+    """How many a starting frame may reach; the neighbor cache has them. Or the whole answer to LIST_NEIGHBORS."""
     starts, frame, first = question == FRAME_STARTS, medium.frames.numbered(number), medium.receptions.span[1]
     sender = frame["sender"] if starts else number
     power_mw = frame["power_mw"] if starts else medium.radios[sender]["tx_power_mw"]
     neighbors = medium.neighbors
     at = neighbors.grid.mobility.position_at(sender, now_ns)
-    count = neighbors.find(sender, at, now_ns, frame["key"], power_mw)
+    count = neighbors.find(sender, at, now_ns, frame["key"], power_mw, tuned)
     if starts:
         frame["x_m"], frame["y_m"], frame["z_m"] = at
-        _reach_listeners(medium, frame, number, count)
-        frame["receptions"] = medium.receptions.span[1] - first
     else:
         for place in range(count):
             node, mean_mw = neighbors.nodes[place] + 0, neighbors.gains[place] * power_mw
-            is_neighbor = _is_neighbor(medium, node, mean_mw)
-            if is_neighbor:
-                medium.note_reception(node, mean_mw, ARRIVED, is_neighbor)
+            intended = is_neighbor(medium, node, mean_mw)
+            if intended:
+                medium.note_reception(node, mean_mw, ARRIVED, intended)
         medium.hand_over_receptions(first)
-    return 0.0
+    return count
 
 
 @rule
-def _is_neighbor(medium: Medium, node: int, mean_mw: float) -> bool:
+def is_neighbor(medium: Medium, node: int, mean_mw: float) -> bool:
     """Whether a broadcast with this mean power is intended for the node."""
     return bool((mean_mw >= medium.radios[node]["neighbor_mw"]) & medium.on[node])
 
@@ -55,7 +64,7 @@ def _reach_listeners(medium: Medium, frame: Any, number: int, count: int) -> Non
         if channel.lasting_fades.address:
             there = neighbors.grid.mobility.position_at(node, now_ns)
         power_mw = mean_mw * channel.fade(uniform(key, node), sender, node, now_ns, at, there)
-        intended = _is_neighbor(medium, node, mean_mw) if receiver == EVERYONE else node == receiver
+        intended = is_neighbor(medium, node, mean_mw) if receiver == EVERYONE else node == receiver
         unreached &= not intended
         verdict = TOO_WEAK
         if interference_margin_mw(medium.radios[node], power_mw) >= 0:
@@ -72,7 +81,7 @@ def _lock_on(medium: Medium, node: int, frame: Any, number: int, power_mw: float
     if not medium.listens(node, frame):
         return RECEIVER_BUSY
     lock, now_ns = medium.locks[node, frame["channel"]], frame["start_ns"]
-    keeps = lock["power_mw"] * _STRONGER >= power_mw
+    keeps = lock["power_mw"] * STRONGER >= power_mw
     if medium.locks_first:
         keeps |= lock["start_ns"] < now_ns
         keeps &= lock["start_ns"] >= medium.radios[node]["deaf_until_ns"]
@@ -138,7 +147,7 @@ def _judge_signal(medium: Medium, frame: Any, node: int, signal_mw: float) -> in
     at = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"])
     fatal_mw = math.inf if by_bits else margin_mw
     if not medium.locks_first:  # a stronger frame may have lost its own lock, and still be on the air
-        fatal_mw = min(fatal_mw, signal_mw * _STRONGER)
+        fatal_mw = min(fatal_mw, signal_mw * STRONGER)
     # In a crowded network only strong links survive, and rarely: they get no more leeway than weak ones.
     scale_mw = min(min(margin_mw, noise_mw), signal_mw)
     bound_mw = medium.interference.gather(medium.frames, medium.neighbors, node, at, scale_mw, fatal_mw)

@@ -1,0 +1,1 @@
+"""The MAC of IEEE 802.11."""

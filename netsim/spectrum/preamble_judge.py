@@ -1,0 +1,189 @@
+"""The judge of radios that find a frame by its preamble, and whose modes each have an error curve.
+
+A node that finds a preamble senses the channel busy to the frame's end. It locks on if the preamble also stands clear
+of the interference. The bits are spread evenly over the airtime, and each part of a frame is judged by its own.
+"""
+
+import math
+from typing import Any
+
+from netsim.core.jit import rule
+from netsim.core.streams import branch, uniform
+from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, RECEIVER_BUSY, TOO_WEAK
+from netsim.spectrum.interference import power_at
+from netsim.spectrum.medium import FRAME_ENDS, FRAME_STARTS, Medium
+from netsim.spectrum.preambles import errors_per_bit
+from netsim.spectrum.reception import ALL_CHANNELS, interference_margin_mw, is_tuned
+from netsim.spectrum.sinr import STRONGER, find_nodes, is_neighbor
+
+_FLAWLESS = -45.0  # the logarithm of errors per bit below which no frame is ever lost
+_NO_FRAME = -1
+
+
+def judge_by_preambles(medium: Medium, question: int, number: int, now_ns: int) -> float:
+    if question == FRAME_ENDS:
+        _finish(medium, number)
+        return 0.0
+    frame = medium.frames.numbered(number)
+    # A broadcast is also intended for neighbors that are tuned elsewhere.
+    is_unicast = question == FRAME_STARTS and frame["receiver"] != EVERYONE
+    count = find_nodes(medium, question, number, now_ns, frame["channel"] + 0 if is_unicast else ALL_CHANNELS)
+    if question == FRAME_STARTS:
+        _reach_listeners(medium, frame, number, count)
+        frame["receptions"] = medium.receptions.span[1] - frame["first_reception"]
+    return 0.0
+
+
+def senses_frame(medium: Medium, node: int, channel: int, since_ns: int, time_ns: int) -> bool:
+    """Carrier sense, as `senses_busy` has it for other radios."""
+    heard = medium.preambles.heard[node, channel]
+    until_ns = heard["busy_until_ns"] if heard["last_start_ns"] < time_ns else heard["earlier_until_ns"]
+    return bool(max(until_ns, medium.channels[channel]["blocked_until_ns"]) > since_ns)
+
+
+@rule
+def _reach_listeners(medium: Medium, frame: Any, number: int, count: int) -> None:
+    neighbors, channel, receiver = medium.neighbors, medium.neighbors.channel, frame["receiver"]
+    sender, now_ns = frame["sender"] + 0, frame["start_ns"]
+    there = at = frame["x_m"], frame["y_m"], frame["z_m"]
+    unreached = receiver != EVERYONE
+    for place in range(count):
+        node, mean_mw = neighbors.nodes[place] + 0, neighbors.gains[place] * frame["power_mw"]
+        intended = is_neighbor(medium, node, mean_mw) if receiver == EVERYONE else node == receiver
+        unreached &= not intended
+        radio, power_mw, verdict = medium.radios[node], 0.0, RECEIVER_BUSY
+        if node != sender and is_tuned(radio, frame["channel"] + 0):
+            if channel.lasting_fades.address:
+                there = neighbors.grid.mobility.position_at(node, now_ns)
+            power_mw = mean_mw * channel.fade(uniform(frame["key"], node), sender, node, now_ns, at, there)
+            is_found, listens = interference_margin_mw(radio, power_mw) >= 0, medium.listens(node, frame)
+            if (is_found & listens) | (power_mw >= radio["carrier_sense_mw"]):
+                _hold_busy(medium.preambles.heard[node, frame["channel"]], frame)
+            if listens:
+                verdict = _lock_on(medium, node, frame, number, power_mw, is_found)
+            if not is_found:
+                verdict = TOO_WEAK
+        if intended | (verdict == ARRIVED):
+            medium.note_reception(node, power_mw, verdict, intended)
+    if unreached:
+        medium.note_reception(receiver + 0, 0.0, TOO_WEAK, unreached)
+
+
+@rule
+def _hold_busy(heard: Any, frame: Any) -> None:
+    if heard["last_start_ns"] < frame["start_ns"]:
+        heard["last_start_ns"], heard["earlier_until_ns"] = frame["start_ns"], heard["busy_until_ns"]
+    heard["busy_until_ns"] = max(heard["busy_until_ns"], frame["end_ns"])
+
+
+@rule
+def _lock_on(medium: Medium, node: int, frame: Any, number: int, power_mw: float, is_found: bool) -> int:
+    """ARRIVED if the node starts to decode this frame. Even if not, the frame may spoil another's preamble."""
+    lock, now_ns = medium.locks[node, frame["channel"]], frame["start_ns"]
+    is_locked = (lock["end_ns"] > now_ns) & (lock["start_ns"] >= medium.radios[node]["deaf_until_ns"])
+    is_detecting = is_locked & (now_ns - lock["start_ns"] < medium.preambles.detection_ns)
+    is_stronger = power_mw > lock["power_mw"] * STRONGER
+    takes = is_found & ((not is_locked) | (is_stronger & (is_detecting | (not medium.locks_first))))
+    if frame["overlapped"] and (takes or is_detecting):
+        signal_mw = power_mw if takes else lock["power_mw"]
+        rest_mw = (
+            medium.radios[node]["noise_mw"] + _earlier_mw(medium, node, frame, number) + power_mw - signal_mw
+        )
+        if signal_mw < medium.preambles.least_sinr * rest_mw:
+            if is_detecting:
+                lock["frame"], lock["end_ns"] = _NO_FRAME, now_ns
+            return COLLIDED
+    if not takes:
+        return COLLIDED if is_detecting else RECEIVER_BUSY
+    lock["frame"], lock["power_mw"], lock["start_ns"], lock["end_ns"] = (
+        number,
+        power_mw,
+        now_ns,
+        frame["end_ns"],
+    )
+    return ARRIVED
+
+
+@rule
+def _earlier_mw(medium: Medium, node: int, frame: Any, number: int) -> float:
+    """At the node, of the frames that are on the air as this one starts."""
+    at, total_mw = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"]), 0.0
+    leeway = (medium.neighbors.reach.slight_share * medium.radios[node]["noise_mw"]) ** 2
+    for earlier in range(medium.frames.span[0], number):
+        other = medium.frames.numbered(earlier)
+        if (other["channel"] == frame["channel"]) & (other["end_ns"] > frame["start_ns"]):
+            power_mw, leeway = power_at(medium.neighbors, other, node, at, leeway)
+            total_mw += power_mw
+    return total_mw
+
+
+@rule
+def _finish(medium: Medium, number: int) -> None:
+    frame, receptions = medium.frames.numbered(number), medium.receptions
+    first, end = frame["first_reception"], frame["first_reception"] + frame["receptions"]
+    medium.found[0], medium.found[1] = first, end
+    jammed, radius_m2 = medium.is_jammed(frame), -1.0
+    for index in range(first, end):
+        reception = receptions.numbered(index)
+        node = reception["node"] + 0
+        if reception["verdict"] != ARRIVED:
+            continue
+        if not medium.listens(node, frame):
+            reception["verdict"] = RECEIVER_BUSY
+        elif jammed or medium.locks[node, frame["channel"]]["frame"] != number:
+            reception["verdict"] = COLLIDED
+        elif frame["overlapped"]:
+            at = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"])
+            radius_m2 = max(radius_m2, (at[0] - frame["x_m"]) ** 2 + (at[1] - frame["y_m"]) ** 2)
+    if radius_m2 >= 0:
+        medium.interference.lay_out(medium.frames, number, medium.neighbors, radius_m2, medium.least_noise_mw)
+    for index in range(first, end):
+        reception = receptions.numbered(index)
+        if reception["verdict"] == ARRIVED:
+            reception["verdict"] = _decode(medium, frame, reception["node"] + 0, reception["power_mw"])
+            reception["is_garbled"] = reception["verdict"] != ARRIVED
+
+
+@rule
+def _decode(medium: Medium, frame: Any, node: int, signal_mw: float) -> int:
+    """ARRIVED if any part does. Those that do not are noted."""
+    payload, heard = (
+        medium.preambles.payloads[frame["sender"]],
+        medium.preambles.heard[node, frame["channel"]],
+    )
+    interference, noise_mw, most_mw = medium.interference, medium.radios[node]["noise_mw"], 0.0
+    heard["lost_parts"] = heard["collided_parts"] = 0
+    if frame["overlapped"]:
+        at, scale_mw = (
+            medium.neighbors.grid.mobility.position_at(node, frame["start_ns"]),
+            min(noise_mw, signal_mw),
+        )
+        most_mw = interference.gather(medium.frames, medium.neighbors, node, at, scale_mw, math.inf)
+    if (payload["log_errors"] - _FLAWLESS) * (noise_mw + most_mw) < payload["error_slope"] * signal_mw:
+        return ARRIVED
+    if frame["overlapped"]:
+        interference.mark_steps()
+
+    airtime_ns, parts = frame["end_ns"] - frame["start_ns"], payload["parts"]
+    ns_per_byte, key = airtime_ns / payload["ends_bytes"][parts - 1], branch(frame["key"], -2 - node)
+    alone = errors_per_bit(payload, signal_mw / noise_mw)
+    # Walk through the parts, and through the stretches in which the interference is steady.
+    stretch, near_mw, errors, stretch_end_ns, time_ns, arrived = 0, 0.0, alone, 0.0, 0.0, 0
+    for part in range(parts):
+        start_ns, end_ns, exposure = time_ns, payload["ends_bytes"][part] * ns_per_byte, 0.0
+        while frame["overlapped"] and stretch_end_ns < end_ns and stretch < interference.counts[1]:
+            exposure += errors * (stretch_end_ns - time_ns)
+            own, time_ns = interference.stretches[stretch], stretch_end_ns
+            near_mw = max(near_mw + own["step_mw"], 0.0)
+            errors = errors_per_bit(
+                payload, signal_mw / (noise_mw + near_mw + own["far_energy"] / own["length_ns"])
+            )
+            stretch, stretch_end_ns = stretch + 1, stretch_end_ns + own["length_ns"]
+        exposure, time_ns = exposure + errors * (end_ns - time_ns), end_ns
+        bearable = -math.log(uniform(key, part)) / frame["bits_per_ns"]
+        if exposure <= bearable:
+            arrived += 1
+        else:
+            heard["lost_parts"] |= 1 << part
+            heard["collided_parts"] |= (alone * (end_ns - start_ns) <= bearable) << part
+    return ARRIVED if arrived else COLLIDED if heard["collided_parts"] else TOO_WEAK
