@@ -69,6 +69,7 @@ class WifiPhy(Phy):
     header_bytes = 64  # 8 of UDP, 20 of IP, 8 of LLC, 24 of the MAC's header and 4 of its check sum
     preamble_rule = PreambleRule(PREAMBLE_DETECTION_NS, from_db(PREAMBLE_SINR_DB))
     queue_packets = 256
+    bandwidth_hz: float
 
     def __init__(self, radio: RadioSettings, frame_bytes: int) -> None:
         self.generation = WIFI_STANDARDS.index(str(radio.standard))

@@ -24,7 +24,7 @@ from netsim.network.generators import Generators
 from netsim.network.slot_frames import new_slot_mac
 from netsim.simulation.channels import carrier_of, fade_process_of, propagation_of
 from netsim.simulation.component import Component, Stage
-from netsim.simulation.flows import OWN_FLOW, build_routings, warn_of_sources_out_of_reach
+from netsim.simulation.flows import OWN_FLOW, attach_routers, build_routings, warn_of_sources_out_of_reach
 from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
 from netsim.simulation.network_results import NetworkResults
 from netsim.spectrum.frames import EVERYONE
@@ -94,6 +94,7 @@ class NetworkComponent(Component):
         runs_ahead = stage.engine == "compiled" or bool(plan.needs_simpy)
         self._running = RunningNetwork(parts, stage.env, stage.log, plan.kinds, runs_ahead)
         self.driver = self._running.driver
+        attach_routers(parts.routings, self.driver)
         self._generators = self._start_generators() if plan.needs_simpy else None
 
     def open_message_flow(self, application: Layer, queue_packets: int) -> NetworkPlan:

@@ -89,7 +89,7 @@ class NetworkResults:
         if self._airtime_cut_ns() > TOLERATED_SHARE * self.net.counters.agents["on_air_ns"].sum() > 0:
             doubts["throughput"] = _LONG_FRAMES
         for table, names in (("flows", [flow.name for flow in plan.flows]), ("groups", plan.roster.names)):
-            if len(names) > 1:
+            if (self._flows_in_use() if table == "flows" else len(names)) > 1:
                 delivery = self._by_flow if table == "flows" else self._by_group
                 labels = sources["flow"] if table == "flows" else plan.roster.group_of[sources["agent"]]
                 headlines = {key: delivery.columns[key] for key in _HEADLINES}
@@ -123,6 +123,15 @@ class NetworkResults:
             "groups": self._frames(roster.group_of, len(roster.names)) | self._by_group.columns,
             "flows": flows | self._by_flow.columns,
         }
+
+    def _flows_in_use(self) -> int:
+        """The scenario's own, and any other that has made packets."""
+        sources, given = self.net.counters.sources, self.plan.setting.scenario.all_flows
+        packets = np.bincount(sources["flow"], sources["packets"], len(self.plan.flows))
+        return sum(
+            flow.name in given or made > 0
+            for flow, made in zip(self.plan.flows, packets.tolist(), strict=True)
+        )
 
     def _spectrum_tables(self) -> dict[str, Columns]:
         counters, channels = self.net.counters, self.net.medium.channels

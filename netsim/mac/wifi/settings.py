@@ -126,7 +126,7 @@ class WifiSettings(MacSettings):
                 fixed = _mode_at(
                     context, _modes(context, group, own.generation, own.streams), self.rate_bps, "rate_bps"
                 )
-                modes = modes[[max(np.count_nonzero(rates_bps[modes] <= rates_bps[fixed]) - 1, 0)]]
+                modes = modes[[max(int(np.sum(rates_bps[modes] <= rates_bps[fixed])) - 1, 0)]]
             generation = min(own.generation, peer.generation)
             ladder["slowest"], ladder["fastest"] = modes[0], modes[-1]
             ladder["most_packets"] = MOST_PARTS if self.aggregate and generation else 1
