@@ -4,6 +4,7 @@ import numbers
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,13 @@ from netsim.calibration.dropouts import fit_without_dropouts
 from netsim.calibration.fit import ChannelFit
 from netsim.calibration.joining import USUAL_GAP_S
 from netsim.calibration.measurements import Measurements, read_measurements
-from netsim.calibration.options import LEAST_PLACES, LEAST_READINGS, Joining, Layout, option
+from netsim.calibration.options import LEAST_PLACES, LEAST_READINGS, Joining, Layout, in_options, option
 from netsim.calibration.screening import least_distance_m as find_least_distance_m
 from netsim.channel.channel import as_points
 from netsim.core.errors import InputError, ModelWarning, located
+from netsim.world.floor_plan import FloorPlan
+from netsim.world.ros_map import MapFile
+from netsim.world.settings import WorldSettings
 
 _STEEPEST = 6  # exponent; obstructed buildings reach it
 _LEAST_RANGE_DB = 0.2  # the farthest reading is 5% farther than the nearest
@@ -44,6 +48,10 @@ def fit_channel(
     pose_topic: str | None = None,
     frame: str | None = None,
     fixed_frame: str | None = None,
+    map: str | os.PathLike[str] | None = None,
+    map_topic: str | None = None,
+    wall_height_m: float | None = None,
+    gray_is_floor: bool | None = None,
     height_m: float | None = None,
     radio: str | None = None,
     where: Mapping[str, Any] | None = None,
@@ -74,6 +82,8 @@ def fit_channel(
     topic, pose_topic: a bag's topics of readings and of poses. The column names are then fields of messages.
     frame, fixed_frame: the robot's TF frame, and the one that positions are to be in.
     distance: a column of meters, in place of all positions. There is then no spatial model.
+    map: a ROS map's YAML file, or a bag with an occupancy grid. The fit then learns what its walls cost.
+    map_topic, wall_height_m, gray_is_floor: as a scenario's world.topic, world.wall_height_m and so on.
     height_m: the height of every reading, in place of z.
     radio: a column that names each row's radio.
     where: {column: a value or a list of values} that a row must have.
@@ -100,8 +110,9 @@ def fit_channel(
     for key, value in {
         "reference_distance_m": reference_distance_m,
         "least_distance_m": least_distance_m,
+        "wall_height_m": wall_height_m,
     }.items():
-        is_default = value is None and key == "least_distance_m"
+        is_default = value is None and key != "reference_distance_m"
         if not (is_default or (isinstance(value, numbers.Real) and 1e-6 <= value <= 1e9)):
             raise InputError(f"{key}: must be a positive number, not {value!r}")
     for key, value in {"nothing_received": nothing_received, "missing": missing}.items():
@@ -149,6 +160,7 @@ def fit_channel(
         joining=None if poses is None else joining,
         origin_deg=origin_deg,
     )
+    plan = _floor_plan(map, map_topic, wall_height_m, gray_is_floor)
     with located(source if isinstance(source, str | os.PathLike) else ""):
         measured = read_measurements(source, layout)
         reference_m, received = float(reference_distance_m), ~measured.censored
@@ -158,10 +170,33 @@ def fit_channel(
         )
         power_dbm = None if tx_power_dbm is None else float(tx_power_dbm)
         fit = fit_without_dropouts(
-            measured, lambda own: ChannelFit(own, reference_m, float(least_m), power_dbm, threshold_dbm)
+            measured, lambda own: ChannelFit(own, reference_m, float(least_m), power_dbm, threshold_dbm, plan)
         )
         _check_exponent(fit)
     return fit
+
+
+def _floor_plan(
+    path: str | os.PathLike[str] | None,
+    topic: str | None,
+    wall_height_m: float | None,
+    gray_is_floor: bool | None,
+) -> FloorPlan | None:
+    if path is None:
+        for key, given in {
+            "map_topic": topic,
+            "wall_height_m": wall_height_m,
+            "gray_is_floor": gray_is_floor,
+        }.items():
+            if given is not None:
+                raise InputError(f"{option(key)} needs {option('map')}; give that, or remove this option")
+        return None
+    keys = {"world.topic": option("map_topic"), "world.map": "--map", "world.gray_is_floor": "gray_is_floor"}
+    with located("map"), in_options(keys):
+        file = MapFile.locate(os.fspath(path), Path.cwd())
+        return WorldSettings.model_construct(
+            map=file, topic=topic, wall_height_m=wall_height_m, gray_is_floor=gray_is_floor
+        ).floor_plan()
 
 
 def _check_exponent(fit: ChannelFit) -> None:

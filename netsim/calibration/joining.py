@@ -1,7 +1,6 @@
 """Placing readings by their times, between the poses that a robot logged."""
 
 import os
-import re
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.calibration.options import Joining, Layout, option
+from netsim.calibration.options import Joining, Layout, in_options, option
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, ModelWarning, located
 from netsim.core.tables.table import Table
@@ -24,12 +23,12 @@ from netsim.world.settings import AgentSettings
 USUAL_GAP_S = 10.0  # a localizer such as AMCL is silent for seconds while its robot is slow
 _USUAL_UNPLACED = 0.1  # the share of readings
 _ONE_CLOCK_S = 1.0  # a message is received within this time of its stamp
-# The poses are read as a trace is, whose messages name a scenario's keys.
 _OPTION_OF_KEY = {
     "motion.topic": option("pose_topic"),
     "motion.frame": option("frame"),
     "motion.fixed_frame": option("fixed_frame"),
     "motion.columns.time": option("pose_time"),
+    "motion.columns": "the columns of the poses",
     "motion.time_unit": "the unit in the column's name, as in time_ms",
     "motion.header": "a header in the file",
     "motion.sheet": "a file of its own",
@@ -73,19 +72,13 @@ def _read_poses(layout: Layout, joining: Joining) -> Recording:
     trace = Trace.model_construct(
         columns=TraceColumns.model_construct(time=joining.pose_time, **given), **keys
     )
-    try:
+    with in_options(_OPTION_OF_KEY):
         if isinstance(joining.poses, str | os.PathLike):
             file = TraceFile.locate(os.fspath(joining.poses), Path.cwd())
             (poses,) = trace.model_copy(update={"file": file}).recordings(AgentSettings(count=1))
         else:
             with located("poses"):
                 poses = parse_table({"": _as_text(joining)}, trace, "poses", 0.0, is_lone=True).in_order()
-    except InputError as error:
-        text = str(error).removesuffix("; a relative path starts at the scenario's folder")
-        text = text.replace("motion.columns:", "the names of columns:")
-        raise InputError(
-            re.sub(r"motion(\.\w+)+", lambda key: _OPTION_OF_KEY.get(key[0], key[0]), text)
-        ) from None
     if (robots := len(np.unique(poses.knots[:, 0]))) != 1:
         raise InputError(f"{option('poses')}: holds {robots} robots; give the poses of the one that measured")
     return poses

@@ -1,8 +1,12 @@
 """The options of a fit, which the command line and Python spell differently."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+
+from netsim.core.errors import InputError
 
 LEAST_READINGS = 10
 LEAST_PLACES = 5
@@ -46,3 +50,16 @@ class Layout:
 def option(keyword: str) -> str:
     """Both spellings, for a message."""
     return f"--{keyword.replace('_', '-')} ({keyword}= in Python)"
+
+
+@contextmanager
+def in_options(option_of_key: Mapping[str, str]) -> Iterator[None]:
+    """Poses and maps are read as a scenario's are, so their errors name its keys. This names a fit's options."""
+    try:
+        yield
+    except InputError as error:
+        text = str(error).removesuffix("; a relative path starts at the scenario's folder")
+        error.args = (
+            re.sub(r"\b(motion|world)(\.\w+)+", lambda key: option_of_key.get(key[0], key[0]), text),
+        )
+        raise

@@ -63,6 +63,17 @@ def fit(
     fixed_frame: Annotated[
         str | None, typer.Option(metavar="NAME", help="The TF frame that positions are to be in.")
     ] = None,
+    map_file: Annotated[
+        Path | None,
+        typer.Option("--map", metavar="FILE", help="A ROS map or a bag: learn what its walls cost."),
+    ] = None,
+    map_topic: Annotated[str | None, typer.Option(metavar="NAME", help="The bag's occupancy grid.")] = None,
+    wall_height_m: Annotated[
+        float | None, typer.Option(help="How high the map's walls are. By default they have no top.")
+    ] = None,
+    gray_is_floor: Annotated[
+        bool | None, typer.Option("--gray-is-floor/--gray-blocks", help="What the map's unknown space is.")
+    ] = None,
     height_m: Annotated[float | None, typer.Option(help="The height of every reading.")] = None,
     radio: Annotated[
         str | None, _column("--radio", "Names each row's radio, to fit several at once.")
@@ -140,6 +151,10 @@ def fit(
             pose_topic=pose_topic,
             frame=frame,
             fixed_frame=fixed_frame,
+            map=map_file,
+            map_topic=map_topic,
+            wall_height_m=wall_height_m,
+            gray_is_floor=gray_is_floor,
             height_m=height_m,
             radio=radio,
             where=_filters(where or []),
@@ -165,13 +180,10 @@ def fit(
         show_table(
             ("", "value", "95% interval"), [row for row in rows if not row[0].endswith(("_low", "_high"))]
         )
-        if (estimates := result.measurements.estimates) is not None:
-            radios = (
-                estimates.drop(columns="power_spread_db")
-                .round(dict.fromkeys(["x_m", "y_m", "radius_95_m"], 2))
-                .astype(object)
-            )
-            show_table(("radio", *radios.columns), list(radios.where(radios.notna(), "").itertuples()))
+        if len(result.radios) > 1 or result.measurements.estimates is not None:
+            radios = result.radios.dropna(axis=1, how="all").astype(object)
+            print()
+            show_table(("radio", *radios.columns), radios.where(radios.notna(), "").itertuples())
     if picture:
         from netsim.plots.fit import fit_overview
 

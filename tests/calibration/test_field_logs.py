@@ -61,7 +61,7 @@ def test_poses_in_degrees_locate_a_radio_about_a_stated_origin():
     poses = {"time": POSES["time"], "lat": POSES["y"] / 110_574.3, "lon": 20 + POSES["x"] / 111_319.5}
     fit = netsim.fit_channel(SCANS, poses=poses, origin_deg=(0, 20))
     np.testing.assert_allclose(fit.measurements.positions_m[:, :2], POINTS_M, atol=1e-3)
-    found = fit.measurements.estimates.loc["rssi"]
+    found = fit.radios.loc["rssi"]
     assert found["latitude"] * 110_574.3 == pytest.approx(26, abs=found["radius_95_m"])
     assert (found["longitude"] - 20) * 111_319.5 == pytest.approx(10, abs=found["radius_95_m"])
     with pytest.raises(InputError, match="--transmitter-deg"):
@@ -100,7 +100,7 @@ def test_radios_are_located_and_the_rare_ones_are_listed(tmp_path, capsys):
     parts[1]["rssi"] -= 15
     scans = pd.concat([*parts, SCANS[:4].assign(ap="phone")])
     fit = netsim.fit_channel(scans, poses=POSES, radio="ap")
-    radios = fit.measurements.estimates
+    radios = fit.radios
     assert radios["position"].to_dict() == {
         "north": "estimated",
         "phone": "too few readings",
@@ -113,7 +113,7 @@ def test_radios_are_located_and_the_rare_ones_are_listed(tmp_path, capsys):
             < 3
         )
     assert fit.summary["rows_filtered_out"] == 4
-    given = netsim.fit_channel(scans, {"north": (10, 26)}, poses=POSES, radio="ap").measurements.estimates
+    given = netsim.fit_channel(scans, {"north": (10, 26)}, poses=POSES, radio="ap").radios
     assert given.loc["north", ["x_m", "y_m", "position"]].tolist() == [10, 26, "given"]
     with pytest.raises(InputError, match="'nort', which has no readings; did you mean 'north'"):
         netsim.fit_channel(scans, {"nort": (10, 26)}, poses=POSES, radio="ap")
@@ -175,6 +175,6 @@ def test_real_anchors_lie_within_their_stated_radii():
     folder = outside_data("data/warsaw_ble")
     anchors = pd.read_csv(folder / "anchors.csv")
     log = pd.read_csv(folder / "calibration_df.csv")[::10]
-    found = netsim.fit_channel(log, power=[f"rssi_{own}" for own in anchors["id"]]).measurements.estimates
+    found = netsim.fit_channel(log, power=[f"rssi_{own}" for own in anchors["id"]]).radios
     offsets_m = np.linalg.norm(found[["x_m", "y_m"]].to_numpy() - anchors[["x", "y"]].to_numpy(), axis=1)
     assert (offsets_m < found["radius_95_m"]).all()
