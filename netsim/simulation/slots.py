@@ -110,9 +110,9 @@ class SlotsPlan:
                 "cheats.count: the cheats are the first agents, but one of those takes no turn in the slots; "
                 "number a sink or a base last"
             )
-        if cheats.greedy and generators:
+        if cheats.greedy and not all(map(is_slotted_class, generators.values())):
             raise InputError(
-                'cheats.strategy: "greedy" needs a built-in protocol; use "python", with a generator for the cheats'
+                'cheats.strategy: "greedy" needs a built-in protocol or a class; with a generator, use "python"'
             )
         if cheats.strategy == "python":
             passed = cheats.source.load() if cheats.source else self.setting.code.protocol

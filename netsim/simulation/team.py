@@ -90,8 +90,14 @@ class TeamComponent(Component):
             believed=np.zeros(count, np.int64),
             weights=np.zeros(game.space.counts.max() if weighs_all_actions else 0),
         )
-        _place(team.game, team.on[:count].nonzero()[0], actions)
+        # In the log, an agent that joins late starts like the others, and is switched off at once.
+        late = np.flatnonzero(~team.on[:count])
+        team.on[late] = True
+        _place(team.game, np.arange(count), actions)
         self._record(plan.start_kind, np.arange(count))
+        for agent in late.tolist():
+            team.on[agent] = False
+            self.switched(agent, was_on=True)
         if stage.engine == "compiled":
             drivers.start_compiled(stage.env, team, stage.log, stage.env.end_ns)
         else:

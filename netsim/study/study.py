@@ -3,6 +3,7 @@
 import html
 import json
 import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -220,7 +221,7 @@ class Study:
     def export(self, folder: PathLike, format: str = "csv", *, overwrite: bool = False) -> list[Path]:
         """Write the runs, the summary and each series' bands as "csv" or "parquet", with a list of units."""
         tables = {"runs": self.runs, "summary": self.summary()}
-        tables |= {f"series_{name}": self.series(name) for name in self.series_names}
+        tables |= {f"series_{_for_file(name)}": self.series(name) for name in self.series_names}
         pieces = {name: [pa.Table.from_pandas(own, preserve_index=False)] for name, own in tables.items()}
         return export_tables(pieces, folder, format, overwrite)
 
@@ -290,7 +291,9 @@ class Study:
         return self._runs[name].slice(self._starts[point], self.record.counts[point])
 
     def _values(self, point: int, metric: str) -> tuple[Floats, bool]:
-        return as_numbers(self._column(point, metric))
+        values, is_proportion = as_numbers(self._column(point, metric))
+        # A single exact answer is no sample, so its yes or no gets no interval.
+        return values, is_proportion and not (self.record.analyzes and len(values) == 1)
 
     def _failed(self, point: int) -> Any:
         return self._column(point, "error").is_valid().to_numpy()
@@ -324,6 +327,11 @@ class Study:
 def as_numbers(column: Any) -> tuple[Floats, bool]:
     """A metric's values with NaN for gaps, and whether they are yes or no."""
     return column.cast(pa.float64(), safe=False).to_numpy(), pa.types.is_boolean(column.type)
+
+
+def _for_file(name: str) -> str:
+    """A user's name for a series may hold what a file's name cannot."""
+    return re.sub(r'[\\/:*?"<>|%]', lambda found: f"%{ord(found[0]):02X}", name)
 
 
 def _row(point: int, metric: str, found: Estimate, failed: Any) -> tuple[Any, ...]:

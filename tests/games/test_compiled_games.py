@@ -66,7 +66,7 @@ def uses_all_of_heard(agent, action, heard):
         total += other * (theirs == action)
     for other in heard:
         total -= agent * (heard[other] == action)
-    return total - list(heard.values()).count(action)
+    return total + sum(heard) * (action == heard.get(2, action)) - list(heard.values()).count(action)
 
 
 @pytest.mark.parametrize("actions", [[1, 6, 11], ["north", "east", "up"], [(0, 1), (1, 0), (2, 2)]])

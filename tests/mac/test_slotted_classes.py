@@ -95,3 +95,25 @@ def test_a_class_that_cannot_be_played_is_refused():
         netsim.run(SLOTS, protocol=Short)
     with pytest.raises(netsim.InputError, match="not an instance"):
         netsim.run(SLOTS, protocol=Aloha(0.5))
+
+
+def test_a_misspelt_method_is_refused():
+    class Misspelt(Aloha):
+        def observed(self, board, agent, key):
+            pass
+
+    with pytest.raises(netsim.InputError, match="did you mean 'observe'"):
+        netsim.run(SLOTS, protocol=Misspelt)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"cheats": {"count": 1, "strategy": "greedy"}},
+        {"traffic": {"model": "poisson", "rate_hz": 200, "packet_bytes": 10}},
+    ],
+)
+def test_a_class_plays_beside_cheats_and_over_frames_as_the_built_in_does(tables):
+    built_in = netsim.run(SLOTS | tables | {"access": {"protocol": "slotted_aloha", "probability": 0.4}})
+    own = netsim.run(SLOTS | tables | {"parameters": {"probability": 0.4}}, protocol=CompiledAloha)
+    assert_frame_equal(own.events, built_in.events)

@@ -98,6 +98,7 @@ def test_a_sweep_analyzes_each_point(tmp_path):
         exact = netsim.analyze(netsim.load_scenario("two_agent", {"links.m": m}))
         assert row["maximizer_probability"] == exact.summary["maximizer_probability"]
         assert row["first"] == exact.states["probability"][0]
+    assert study.summary("irreducible")["low"].isna().all()
     with pytest.raises(netsim.InputError, match="another sweep"):
         netsim.sweep("two_agent", VARY, metrics=metrics, out=tmp_path)
     with pytest.raises(netsim.InputError, match="simulates nothing"):
@@ -107,7 +108,7 @@ def test_a_sweep_analyzes_each_point(tmp_path):
 def test_a_controller_is_swept_with_its_parameters_records_and_series(tmp_path):
     def count(robot):
         while True:
-            robot.record("level", robot.parameters["gain"] * robot.env.now)
+            robot.record("m/s", robot.parameters["gain"] * robot.env.now)
             yield robot.env.timeout(1)
 
     scenario, vary = {"duration_s": 4, "agents": {"count": 2}}, {"parameters.gain": [1, 3]}
@@ -115,5 +116,6 @@ def test_a_controller_is_swept_with_its_parameters_records_and_series(tmp_path):
     netsim.sweep(scenario, vary, 2, controller=count, metrics=metrics, out=tmp_path)
     study = netsim.sweep(scenario, vary, 3, workers=2, controller=count, metrics=metrics, out=tmp_path)
     assert study.runs["records"].tolist() == [8] * 6
-    last = study.series("level").groupby("parameters.gain").last()
+    last = study.series("m/s").groupby("parameters.gain").last()
     assert last[["mean", "low", "high", "runs"]].to_numpy().tolist() == [[3, 3, 3, 3], [9, 9, 9, 3]]
+    assert "series_m%2Fs.csv" in [path.name for path in study.export(tmp_path / "csv")]

@@ -90,7 +90,9 @@ def test_every_form_of_the_same_links_gives_one_log(tmp_path):
     (tmp_path / "own.py").write_text(
         "def m(listener, speaker, profile):\n    return 0.5 * (profile[1] in 'LR')\n"
     )
-    marked = compiled(lambda listener, speaker, profile: 0.5 * (profile[0] == "T" or profile[-2] == "B"))
+    marked = compiled(
+        lambda listener, speaker, profile: 0.5 * (profile.count("T") == 1 or profile[-2] == "B")
+    )
     for form in (np.full((2, 2), 0.5), f"{tmp_path}/own.py:m", marked):
         assert_frame_equal(events(form), events(0.5))
 

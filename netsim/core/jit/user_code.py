@@ -4,16 +4,19 @@ The decorator only leaves a mark, which travels with the code to a sweep's worke
 copy. That is never kept on disk, since Numba builds in the values of globals, which may come from anywhere.
 """
 
+import dis
 import inspect
 import linecache
+import random
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import errors, types
 from numba.extending import typeof_impl
 
@@ -93,6 +96,12 @@ def _reason(text: str) -> str:
         return "a method cannot make an array or a list, so make it beforehand as a field"
     # What comes before the last method that failed is about the calls that led to it.
     text = re.split(r"\.select at .*?raised a specific error:\s*\w+: ", text, flags=re.DOTALL)[-1]
+    if "yield in a closure" in text:
+        return "a generator expression needs square brackets around it, or a loop"
+    if found := re.search(
+        r"Untyped global name '(\w+)'.*<class 'dict'>|reflected list.*variable '(\w+)'", text
+    ):
+        return f"the global {found[1] or found[2]} must be a number, a tuple or a NumPy array"
     lines = [line.strip() for line in text.splitlines() if line.strip() and not _PREAMBLE.match(line.strip())]
     reason = f"no {lines[1].removeprefix('>>> ')}" if lines[0].startswith("No implementation") else lines[0]
     return reason.partition(" Raised from")[0][:_MOST_REASON_CHARACTERS].rstrip(".:")
@@ -126,11 +135,29 @@ def _methods(model: type) -> dict[str, FunctionType]:
 
 def _copy(function: FunctionType) -> FunctionType:
     """With its globals as they are now."""
+    _refuse_global_draws(function)
     copy = FunctionType(
         function.__code__, dict(function.__globals__), None, function.__defaults__, function.__closure__
     )
     copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
     return compiled(copy)
+
+
+def _refuse_global_draws(function: FunctionType) -> None:
+    """Numba has a generator of its own, which no seed of the scenario's or of the user's would fix."""
+    value = None
+    for step in dis.get_instructions(function):
+        if step.opname == "LOAD_GLOBAL":
+            value = function.__globals__.get(step.argval)
+        else:
+            is_member = step.opname in {"LOAD_ATTR", "LOAD_METHOD"} and isinstance(value, ModuleType)
+            value = vars(value).get(step.argval) if is_member else None
+        is_draw = isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState)
+        if is_draw and step.positions and step.positions.lineno:
+            raise InputError(
+                f"{_place(function.__code__.co_filename, step.positions.lineno)}: compiled, this draw would not "
+                "follow the seed; draw with the simulator's own calls, or make an array of draws beforehand"
+            )
 
 
 @typeof_impl.register(FunctionType)  # type: ignore[untyped-decorator]

@@ -169,3 +169,25 @@ def _get(view: Any, agent: Any, default: Any = None) -> Any:
         return view[agent] if agent in view else default  # noqa: SIM401
 
     return get if view.form == "dict" else None
+
+
+@overload(sum, jit_options=RULE_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+def _sum(view: Any) -> Any:
+    def add_up(view: Any) -> Any:
+        total = 0
+        for entry in view:
+            total += entry
+        return total
+
+    return add_up if isinstance(view, _ViewType) else None
+
+
+@overload_method(_ViewType, "count", jit_options=RULE_OPTIONS, strict=False)  # type: ignore[untyped-decorator]
+def _count(view: Any, wanted: Any) -> Any:
+    def count(view: Any, wanted: Any) -> int:
+        found = 0
+        for action in view:
+            found += action == wanted
+        return found
+
+    return count if view.form == "tuple" else None

@@ -1,6 +1,8 @@
 """A user's slotted protocol that is a class, with the methods of `SlotRules` that it needs."""
 
 import copy
+import difflib
+import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -90,11 +92,12 @@ class UserClass:
         for name, wanted in _PARAMETERS.items():
             if hasattr(model, name) and not takes(getattr(model, name), len(wanted)):
                 raise InputError(f"{model.__name__}.{name} must take ({', '.join(wanted)})")
-        for name in filter(lambda name: name not in _PARAMETERS, vars(model)):
-            if name.startswith("on_") and callable(vars(model)[name]):
-                raise InputError(
-                    f"{model.__name__}.{name} is never called in slots; {suggest(name, _PARAMETERS)}"
-                )
+        unwritten = [name for name in _PARAMETERS if not hasattr(model, name)]
+        for name, member in vars(model).items():
+            meant = difflib.get_close_matches(name.removeprefix("on_"), unwritten, cutoff=0.85)
+            if inspect.isfunction(member) and (meant or name.startswith("on_")):
+                mend = suggest(name.removeprefix("on_"), _PARAMETERS)
+                raise InputError(f"{model.__name__}.{name} is not a method that a slot calls; {mend}")
         if not (takes(model.build, 2) if hasattr(model, "build") else takes(model, 0)):
             raise InputError(
                 f"{model.__name__} needs a default for every field, or a static method build(sizes, parameters)"

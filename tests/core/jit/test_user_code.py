@@ -74,6 +74,8 @@ def test_a_file_is_compiled_again_only_once_edited(tmp_path):
         ("return self.values.nothing", "Unknown attribute 'nothing'"),
         ("return self.values['a']", "no getitem"),
         ("return np.zeros(3)[index]", "cannot make an array"),
+        ("return np.random.random()", "would not follow the seed"),
+        ("return sum(value for value in self.values)", "generator expression"),
         ("import os", "IMPORT_NAME"),
     ],
 )
