@@ -14,6 +14,7 @@ from netsim.core.errors import InputError, suggest
 from netsim.core.tables.degrees import has_fix, project
 
 _NINES = [999, 9999, 99999, 999999]  # what loggers write for both x and y when they know neither
+_APART_M = 0.01
 _NEGLIGIBLE_HEIGHT = 0.2  # of the typical distance, which it lengthens by 2%
 
 
@@ -86,6 +87,9 @@ def place(axes: pd.DataFrame, readings: pd.DataFrame, layout: Layout, in_earnest
                 positions_m[own], power_dbm[own], survey_m, not climbs
             )
             radios_m[index] = found.position_m * [1, 1, not is_flat]
+            # One access point often has several names, and a run tells radios apart by their positions.
+            while (radios_m[:, :2] == radios_m[index, :2]).all(axis=1).sum() > 1:
+                radios_m[index, 0] += _APART_M
         else:
             radios_m[index] = _by_strongest(positions_m[own], power_dbm[own])
     distance_m = np.linalg.norm(positions_m - radios_m[radio], axis=1)

@@ -122,6 +122,14 @@ def test_radios_are_located_and_the_rare_ones_are_listed(tmp_path, capsys):
     assert "phone" in capsys.readouterr().out
 
 
+def test_two_names_of_one_access_point_can_be_saved_and_loaded(tmp_path):
+    scans = pd.concat([SCANS.assign(ap="staff"), SCANS.assign(ap="guest")])
+    fit = netsim.fit_channel(scans, poses=POSES, radio="ap", tx_power_dbm=15)
+    fit.save(tmp_path / "channel.json")
+    loaded = netsim.load_fit(tmp_path / "channel.json")
+    pd.testing.assert_frame_equal(*(own.predict(POINTS_M, radio="guest") for own in (fit, loaded)), atol=1e-3)
+
+
 def test_a_straight_drive_cannot_tell_the_side_but_predicts_along_itself():
     points_m = np.column_stack([np.linspace(0, 60, 200), np.zeros(200)])
     log = {"x": points_m[:, 0], "y": points_m[:, 1], "rssi": power_dbm(points_m, (30, 6))}
