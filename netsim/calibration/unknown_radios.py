@@ -52,8 +52,8 @@ def estimates(placed: Placed, counts: pd.Series) -> pd.DataFrame:
     if len(untold := table.index[table["position"] == "unknown"]):
         more = f" and {len(untold) - _NAMES_SHOWN} more" * (len(untold) > _NAMES_SHOWN)
         warnings.warn(
-            f"the readings cannot tell the position of {', '.join(untold[:_NAMES_SHOWN])}{more}, since they do not "
-            "surround it; predictions near the readings still hold",
+            f"the readings cannot tell the position of {', '.join(untold[:_NAMES_SHOWN])}{more}, which they may not "
+            "surround; predictions near the readings still hold",
             ModelWarning,
             stacklevel=2,
         )
