@@ -6,6 +6,7 @@ from pathlib import Path
 
 from netsim.core.text import toml_value
 from netsim.scenario import Scenario
+from netsim.scenario.groups import OWN_TABLES
 from netsim.scenario.overrides import TAGS, plain, tables_in, tag_values
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -22,9 +23,11 @@ A scenario is a TOML file or a dict. Its sections compose:
 | `[access]` with a slotted protocol | A [slotted spectrum](slots.md) |
 | `[access]` with `[traffic]` or `[motion]`, or with `aloha`, `tdma` or `csma` | A [packet network](packets.md) |
 | `[motion]` and `[channel]` | [Motion](motion.md) alone |
+| A `controller`, with or without `[access]` | [Your own robots](robots.md) |
+| `[groups.NAME]` and `[flows.NAME]`, with any of these | [Agents and traffic that differ](groups.md) |
 
 - Quantities carry their unit in their name. Agents and channels count from 0.
-- A key that its table's model does not take is an error. A section that the run does not need may stay.
+- A key that its table's model does not take is an error. One that [has no effect](results.md#keys-that-have-no-effect) is reported.
 - A relative path starts at the scenario file's folder, or at the working folder for a dict or a bundled scenario.
 - `--set KEY=VALUE`, and `load_scenario(source, {KEY: VALUE})`, override any key or replace a whole table. `null`
   (`None`) removes it. Changing a `model` or `protocol` drops the keys that only the old one has.
@@ -83,7 +86,7 @@ def sections(path, models, schemas, depth=2):
         for name, field in model.model_fields.items():
             inner.setdefault(name, {}).update(dict.fromkeys(tables_in(field.annotation)))
     for name, tables in inner.items():
-        if tables:
+        if tables and not (path.startswith("groups") and name in OWN_TABLES):
             lines += sections(f"{path}.{name}", list(tables), schemas, depth + 1)
     return lines
 
@@ -103,7 +106,10 @@ def pages():
         *key_table(Scenario, [name for name in tables if not tables[name]], schemas),
     ]
     for name, models in tables.items():
-        lines += sections(name, models, schemas) if models else []
+        if name == "flows":
+            lines += ["## `flows.NAME`", "", "Each takes the keys of [`traffic`](#traffic), which is one flow.", ""]
+        elif models:
+            lines += sections(name + ".NAME" * (name == "groups"), models, schemas)
     return {
         "scenario.md": "\n".join(lines),
         "scenario.schema.json": text,

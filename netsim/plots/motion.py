@@ -3,6 +3,8 @@
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from netsim.core.errors import InputError, suggest
+from netsim.scenario.groups import BASE
 from netsim.plots.style import BLUE, ORANGE, PALETTE, axes, label
 from netsim.plots.world import draw_plan
 from netsim.results.run import Run
@@ -18,9 +20,30 @@ def tracks(run: Run, ax: Axes | None = None) -> Axes:
         ax.plot(
             *track[["x_m", "y_m"]].iloc[-1], "o", color=color, markersize=6, markeredgecolor="white", zorder=3
         )
-    if run.scenario.motion and (base_m := run.scenario.motion.base_m):
-        draw_base(base_m[0], base_m[1], ax)
+    draw_bases(run, ax)
     return draw_plan(floor_plan_of(run.scenario), ax)
+
+
+def draw_bases(run: Run, ax: Axes) -> None:
+    """Those of `[groups.base]` where they ended, or the one that a shorthand gives."""
+    agents = run.table("agents")
+    if "group" in agents and "x_m" in agents and BASE in set(agents["group"]):
+        places_m = agents.loc[agents["group"] == BASE, ["x_m", "y_m"]].to_numpy().tolist()
+    elif "base" in run.table_names:
+        places_m = run.table("base")[["x_m", "y_m"]].to_numpy().tolist()
+    else:
+        places_m = [run.scenario.motion.base_m] if run.scenario.motion and run.scenario.motion.base_m else []
+    for x_m, y_m, *_ in places_m:
+        draw_base(x_m, y_m, ax)
+
+
+def recorded(run: Run, ax: Axes | None = None, *, name: str) -> Axes:
+    """What controllers recorded under a name: the mean of each one's latest value."""
+    ax, series = axes(ax), run.table("series")
+    if name not in series:
+        raise InputError(f"this run recorded no {name!r}; {suggest(name, list(series))}")
+    ax.plot(series["time_s"], series[name], color=BLUE, linewidth=1.2)
+    return label(ax, "time (s)", name.replace("$", r"\$"))
 
 
 def draw_base(x_m: float, y_m: float, ax: Axes) -> None:
@@ -62,3 +85,10 @@ def outages(run: Run, ax: Axes | None = None) -> Axes:
         ax.set(xscale="log", yscale="log", ylim=(0.7, None))
         ax.legend(frameon=False)
     return label(ax, "duration (s)", "outages")
+
+
+def message_counts(run: Run, ax: Axes | None = None) -> Axes:
+    """For a run that has nothing else to show."""
+    ax, counts = axes(ax), [run.summary.get(key, 0) for key in ("messages", "messages_received")]
+    ax.bar_label(ax.bar(["sent", "received"], counts, color=BLUE), [f"{count:,}" for count in counts])
+    return label(ax, "", "messages")

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from netsim.plots.motion import connectivity, outages, tracks
+from netsim.plots.motion import connectivity, message_counts, outages, recorded, tracks
 from netsim.plots.spectrum import losses, occupancy, rates, reach
 from netsim.plots.team import potential, team
 from netsim.results.run import Run
 
 Panel = Callable[[Run, Axes], Axes]
-_MOST_COLUMNS = 3
+_MOST_COLUMNS, _MOST_RECORDED = 3, 4
 
 
 def panels(run: Run) -> dict[str, Panel]:
     """By title."""
     chosen: dict[str, Panel] = {}
+    if "messages" in run.summary:
+        chosen |= {"Tracks": tracks} if "tracks" in run.table_names else {}
+        names = [name for name in run.columns("series") if f"final_{name}" in run.summary and name != "potential"]
+        for number, name in enumerate(names[:_MOST_RECORDED], 1):
+            chosen[f"Recorded measure {number}"] = partial(recorded, name=name)
     if run.record.kind == "team":
         if "links" in run.table_names:
             chosen["The team at the end"] = team
@@ -32,7 +38,7 @@ def panels(run: Run) -> dict[str, Panel]:
         chosen |= {"What became of the packets": losses, "Rates over time": rates}
     if run.record.kind == "motion":
         chosen = {"Tracks": tracks, "Connectivity over time": connectivity, "Outages": outages}
-    return chosen
+    return chosen or {"Messages": message_counts}
 
 
 def overview(run: Run) -> Figure:

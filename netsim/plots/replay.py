@@ -7,7 +7,7 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 from netsim.core.errors import InputError
-from netsim.plots.motion import draw_base
+from netsim.plots.motion import draw_bases
 from netsim.plots.style import GRAY, RED, axes, marker_area
 from netsim.plots.world import draw_plan
 from netsim.results.run import Run
@@ -52,8 +52,7 @@ def draw_stage(run: Run, tracks: Tracks, ax: Axes) -> Axes:
     """The floor plan, or without one, empty axes that hold every track."""
     places_m = tracks.positions_m.reshape(-1, 2)
     ax.update_datalim(places_m[np.isfinite(places_m).all(axis=1)])
-    if run.scenario.motion and (base_m := run.scenario.motion.base_m):
-        draw_base(base_m[0], base_m[1], ax)
+    draw_bases(run, ax)
     ax.autoscale_view()
     plan = floor_plan_of(run.scenario)
     if plan is None:

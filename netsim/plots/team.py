@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from netsim.core.errors import InputError
-from netsim.plots.motion import draw_base
+from netsim.plots.motion import draw_bases
 from netsim.plots.style import BLUE, GRAY, RED, SKY, axes, label, marker_area
 from netsim.plots.world import draw_mask, draw_plan
 from netsim.results.run import Run
@@ -40,8 +40,7 @@ def team(run: Run, ax: Axes | None = None) -> Axes:
     ax.scatter(
         agents["x_m"], agents["y_m"], s=size, c=np.where(agents["on"], RED, GRAY), edgecolors="none", zorder=3
     )
-    if "base" in run.table_names:
-        draw_base(run.table("base")["x_m"][0], run.table("base")["y_m"][0], ax)
+    draw_bases(run, ax)
     return draw_plan(plan, ax)
 
 

@@ -49,9 +49,9 @@ def load_scenario(source: ScenarioSource, overrides: Mapping[str, Any] | None = 
         name, folder, (tables, unsaved_code) = str(source), path.absolute().parent, _read(path)
         changed = [] if path.name == MANIFEST else None
         if path.parent == bundled_folder():
-            # Its own map is in the package, but the files that an override names are the user's.
-            if "map" in tables.get("world", {}):
-                tables["world"]["map"] = str(folder / tables["world"]["map"])
+            # Its own files are in the package, but those that an override names are the user's.
+            for table in (tables, tables.get("world", {}), *tables.get("groups", {}).values()):
+                table |= {key: str(folder / table[key]) for key in ("map", "controller") if key in table}
             folder = Path.cwd()
     else:
         raise InputError(f"a scenario is a path, a bundled name or a dict, not {type(source).__name__}")

@@ -30,7 +30,7 @@ class UserCode:
     protocol: Callable[..., Process] | None = None
     processes: Sequence[Callable[[Any], Process]] = ()  # each takes the simulation
     controller: Controllers = None
-    routing: Any = None  # a class
+    routing: Any = None  # a class, or a generator function
 
     def __post_init__(self) -> None:
         # An iterator would serve only the first run of a sweep.

@@ -119,7 +119,7 @@ def use_in_analysis(scenario: Scenario, parts: TeamParts | None, has_own_game: b
     for use in claims:
         use.uses("agents.count")
         if parts:
-            use.uses("seed", "replication")
+            use.uses("seed", "replication", "parameters")
             use_team(use, parts, has_own_game)
         else:
             use.uses("spectrum.channels", "spectrum.reception", "access", *_PAYOFFS)
