@@ -107,7 +107,12 @@ def pages():
     ]
     for name, models in tables.items():
         if name == "flows":
-            lines += ["## `flows.NAME`", "", "Each takes the keys of [`traffic`](#traffic), which is one flow.", ""]
+            lines += [
+                "## `flows.NAME`",
+                "",
+                "Each takes the keys of [`traffic`](#traffic), which is one flow.",
+                "",
+            ]
         elif models:
             lines += sections(name + ".NAME" * (name == "groups"), models, schemas)
     return {

@@ -20,9 +20,16 @@ class Messages(NamedTuple):
     is_waiting: Bools  # by agent
 
     def on_packet(self, node: Node, packet: Any) -> None:
-        if packet["destination"] in (EVERYONE, ALL_NODES) or node.is_destination(packet):
+        original, is_news = (
+            node.packet(packet["original"] + 0),
+            packet["destination"] in (EVERYONE, ALL_NODES),
+        )
+        # Repeats and overheard copies arrive too, so the original's sign marks the one delivery.
+        if node.is_destination(packet) and original["is_settled"] and original["content"] > 0:
+            original["content"], is_news = -original["content"], True
+        if is_news:
             row = self.arrivals[self.arrived[0]]
-            row["message"], row["receiver"], row["time_ns"] = packet["content"], node.agent, node.now_ns
+            row["message"], row["receiver"], row["time_ns"] = abs(packet["content"]), node.agent, node.now_ns
             row["power_mw"] = node.port.frames[packet["sender"]]["power_mw"]
             self.arrived[0] += 1
             if self.is_waiting[node.agent] or 2 * self.arrived[0] >= len(self.arrivals):

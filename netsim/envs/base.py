@@ -51,13 +51,17 @@ class ScenarioEnv(ParallelEnv):  # type: ignore[misc]
         self.simulation = Simulation(self.plan, self._replication, self.scenario.log.events or "none")
         self.agents = list(self.possible_agents)
         observations = self._begin()
-        return {name: observations[self._numbers[name]] for name in self.agents}, {name: {} for name in self.agents}
+        return {name: observations[self._numbers[name]] for name in self.agents}, {
+            name: {} for name in self.agents
+        }
 
     def step(self, actions: Mapping[str, Any]) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         if not self.agents:
             raise InputError("this episode is over, or has not begun; call reset")
         if actions.keys() != self._numbers.keys():
-            raise InputError(f"give one action for each agent, by the names {', '.join(self.agents[:3])}, ...")
+            raise InputError(
+                f"give one action for each agent, by the names {', '.join(self.agents[:3])}, ..."
+            )
         observations, rewards = self._play({self._numbers[name]: action for name, action in actions.items()})
         names, is_over = self.agents, self.simulation.done
         self.agents = [] if is_over else names

@@ -45,7 +45,9 @@ class RobotsEnv(ScenarioEnv):
             raise InputError("step_s must be above 0, and speed_m_per_s and signal_size at least 0")
         scenario, self._robots = load_scenario(scenario), dict[int, Robot]()
         groups = scenario.all_groups.items()
-        learners = [name for name, own in groups if name != BASE and not (own.controller and own.controller.source)]
+        learners = [
+            name for name, own in groups if name != BASE and not (own.controller and own.controller.source)
+        ]
         if not learners:
             raise InputError("no agent is left to learn; remove the controller of a group")
         super().__init__(scenario, UserCode(controller=dict.fromkeys(learners, self._hand_over)))
@@ -69,10 +71,14 @@ class RobotsEnv(ScenarioEnv):
         for agent in sorted(actions):
             robot, action = self._robots[agent], np.clip(np.asarray(actions[agent], float), -1, 1)
             if action.shape != self._shape[1:]:
-                raise InputError(f"agent {agent}: an action has {self._shape[1]} numbers, not shape {action.shape}")
+                raise InputError(
+                    f"agent {agent}: an action has {self._shape[1]} numbers, not shape {action.shape}"
+                )
             robot.velocity_m_per_s = action[:2] * self._speed_m_per_s / max(np.hypot(*action[:2]), 1)
             if action[2] > 0:
-                robot.send(np.concatenate([robot.position_m[:2], action[3:]]), size_bytes=4 * (len(action) - 1))
+                robot.send(
+                    np.concatenate([robot.position_m[:2], action[3:]]), size_bytes=4 * (len(action) - 1)
+                )
         self.simulation.advance((self.simulation.now_ns + to_ns(self._step_s)) / 1e9)
         heard = {agent: robot.messages() for agent, robot in self._robots.items()}
         return (

@@ -4,10 +4,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from netsim.core.errors import InputError, suggest
-from netsim.scenario.groups import BASE
 from netsim.plots.style import BLUE, ORANGE, PALETTE, axes, label
 from netsim.plots.world import draw_plan
 from netsim.results.run import Run
+from netsim.scenario.groups import BASE
 from netsim.simulation.channels import floor_plan_of
 
 

@@ -21,7 +21,9 @@ def panels(run: Run) -> dict[str, Panel]:
     chosen: dict[str, Panel] = {}
     if "messages" in run.summary:
         chosen |= {"Tracks": tracks} if "tracks" in run.table_names else {}
-        names = [name for name in run.columns("series") if f"final_{name}" in run.summary and name != "potential"]
+        names = [
+            name for name in run.columns("series") if f"final_{name}" in run.summary and name != "potential"
+        ]
         for number, name in enumerate(names[:_MOST_RECORDED], 1):
             chosen[f"Recorded measure {number}"] = partial(recorded, name=name)
     if run.record.kind == "team":

@@ -122,5 +122,5 @@ class NetworkPost(Post):
         self.deliver_arrivals()
         packets = self._driver.net.port.packets
         held = packets["content"][(packets["copies"] > 0) & (packets["flow"] == self._flow.number)]
-        self._sent = {number: self._sent[number] for number in held.tolist()}
+        self._sent = {number: self._sent[number] for number in abs(held).tolist()}
         self._most_kept = 2 * len(self._sent) + max(1024, len(packets) // 8)

@@ -25,7 +25,7 @@ def tdma(count, rate_hz, duration_s, warmup_s=0, **traffic):
 def test_figures_that_queued_packets_could_move_are_withheld(scenario):
     with pytest.warns(netsim.WithheldWarning, match="delivery_ratio.*lengthen duration_s"):
         run = netsim.run(scenario)
-    assert set(run.withheld) == {"delivery_ratio", *DELAYS}
+    assert set(run.withheld) == {"delivery_ratio", "mean_age_s", *DELAYS}
     assert all(run.summary[key] is None for key in run.withheld)
     assert run.table("agents")[["delivery_ratio", *DELAYS]].isna().all(axis=None)
 

@@ -168,3 +168,16 @@ def test_an_inbox_that_is_read_too_late_says_so():
 def test_bad_calls_are_named(call, message):
     with pytest.raises(netsim.InputError, match=message):
         call(netsim.start(LINE))
+
+
+@pytest.mark.parametrize("parts", [1, 3])
+def test_a_repeat_after_a_lost_acknowledgment_is_no_second_message(parts):
+    scenario = {"duration_s": 100, "agents": {"positions_m": [[0, 0], [30, 0]]}, "channel": CHANNEL}
+    simulation, arrived = netsim.start(scenario | CSMA), []
+    for number in range(300):
+        simulation.send(0, number, to=1, size_bytes=120 * parts)
+        arrived += [message.payload for message in simulation.step(0.3)]
+    outcomes = simulation.finish().table("outcome").sort_values("packet")
+    is_whole = (outcomes["outcome"] == "delivered").to_numpy().reshape(300, parts).all(axis=1)
+    assert arrived == np.flatnonzero(is_whole).tolist()
+    assert 0 < len(arrived) < 300

@@ -82,6 +82,8 @@ VALUES = {
     "access.quiet_visits": 1,
     "access.signal.misread_probability": 0.3,
     "traffic.packet_bytes": 30,
+    "traffic.payload_bytes": 20,
+    "traffic.source": [1, 3],
     "traffic.sink": 2,
     "traffic.senders": [1, 3],
     "traffic.queue_packets": 1,
@@ -96,9 +98,11 @@ VALUES = {
 def result_of(scenario):
     with warnings.catch_warnings(action="ignore", category=netsim.UnusedKeyWarning):
         run = netsim.run(scenario)
-    return repr(
-        [run.summary, *([batch.to_pydict() for batch in run.batches(name)] for name in run.table_names)]
-    )
+    tables = [batch.to_pydict() for name in run.table_names for batch in run.batches(name)]
+    for table in tables:
+        if "group" in table:  # it only repeats the height that was given
+            table.pop("z_m", None)
+    return repr([run.summary, tables])
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -128,7 +132,8 @@ def test_a_key_changes_the_result_or_is_reported(name):
 def test_the_pairs_cover_the_shared_tables(table):
     """Those left out choose the scenarios above, or are refused where they do not fit."""
     left_out = {"model", "reception", "destination", "rate_hz", "offset_s", "map", "count", "positions_m"}
-    left_out |= {"start_actions", "base_station_m", "receivers_m", "gray_is_floor"}
+    left_out |= {"start_actions", "base_station_m", "receivers_m", "gray_is_floor", "wall_height_m"}
+    left_out |= {"standard", "bandwidth_hz", "streams", "guard_interval_s", "priority"}
     keys = {
         key
         for model in tables_in(netsim.Scenario.model_fields[table].annotation)

@@ -23,7 +23,7 @@ def shuttle(duration_s, step_s=0.1, **more):
 def finished(scenario, **options):
     """The run, and its reasons for the figures that it withholds."""
     simulation = netsim.start(scenario, **options)
-    run, reasons = simulation.finish(), simulation.withheld()
+    run, reasons = simulation.finish(), simulation.withheld
     assert all(run.summary[key] is None for key in reasons)
     return run, reasons
 
@@ -221,15 +221,15 @@ def test_a_large_path_and_clique_have_their_algebraic_connectivity(range_m, expe
 def test_python_gets_control_many_times_within_one_step_of_a_large_team():
     motion = {"model": "waypoints", "routes_m": [[[x, 0]] for x in range(3000)]}
     simulation = netsim.start(within(0.5, motion, 0.1, log={"events": "none"}))
-    take_turns, sampled = simulation._compiled_turns, []
+    take_turns, sampled = simulation._link_sampling._compiled_turns, []
 
     def interrupted(*arguments):
-        sampled.append(simulation.survey.links.totals["samples"][0])
+        sampled.append(simulation._link_sampling._sampler.links.totals["samples"][0])
         if len(sampled) == 3:
             raise KeyboardInterrupt
         return take_turns(*arguments)
 
-    simulation._compiled_turns = interrupted
+    simulation._link_sampling._compiled_turns = interrupted
     with pytest.raises(KeyboardInterrupt):
         simulation.finish()
     assert 0 < sampled[-1] < 10_000
@@ -279,7 +279,7 @@ def test_a_saved_run_repeats_from_its_own_copies_of_the_traces(tmp_path):
         ({"agents.count": 100_000}, "at most 3,000"),
         (
             {"game": {"model": "rendezvous"}, "learning.temperature": 1, "links.model": "perfect"},
-            "motion: a team",
+            "it alone moves its players",
         ),
     ],
 )

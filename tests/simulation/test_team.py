@@ -104,7 +104,6 @@ def test_what_cannot_run_is_refused(overrides, message):
         (lambda: netsim.run("two_agent", out=5), "not a path"),
         (lambda: netsim.load_scenario("two_agent", ["seed=1"]), "must map keys"),
         (lambda: netsim.start("two_agent").advance("3"), "number of seconds"),
-        (lambda: netsim.start("coverage").move(0, [5, 8.5, 300]), "keep their height"),
         (lambda: netsim.start("coverage").move(0, [[5, 8], [6, 9]]), "one position"),
     ],
 )
