@@ -27,7 +27,8 @@ A scenario is a TOML file or a dict. Its sections compose:
 | `[groups.NAME]` and `[flows.NAME]`, with any of these | [Agents and traffic that differ](groups.md) |
 
 - Quantities carry their unit in their name. Agents and channels count from 0.
-- A key that its table's model does not take is an error. One that [has no effect](results.md#keys-that-have-no-effect) is reported.
+- A key that its table's model does not take is an error. One that
+  [has no effect](results.md#keys-that-have-no-effect) is reported.
 - A relative path starts at the scenario file's folder, or at the working folder for a dict or a bundled scenario.
 - `--set KEY=VALUE`, and `load_scenario(source, {KEY: VALUE})`, override any key or replace a whole table. `null`
   (`None`) removes it. Changing a `model` or `protocol` drops the keys that only the old one has.

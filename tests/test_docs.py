@@ -115,6 +115,7 @@ def test_the_models_that_the_manual_adds_behave_as_it_says():
     assert (law.mean(), law.var()) == pytest.approx((1, 4 / math.pi - 1))
     # Where all hear each other at once, sensing first leaves no collision.
     assert added["summary"]["delivery_ratio"] == 1
+    assert added["summary"]["mean_hops"] == pytest.approx(1.9, abs=4 * 0.3 / math.sqrt(1000))
     aloha = netsim.load_scenario(added["sensors"], {"access.protocol": "aloha"})
     assert netsim.run(aloha).summary["delivery_ratio"] < 0.9
 
@@ -144,7 +145,7 @@ def test_the_scenario_reference_is_current(name):
 def test_every_summary_key_table_and_column_is_documented(name):
     run = netsim.run(netsim.load_scenario(name, {"duration_s": 1, "warmup_s": 0}))
     used = {
-        *run.summary,
+        *(key.rpartition(".")[2] for key in run.summary),
         *run.table_names,
         *(column for table in run.table_names for column in run.columns(table)),
     }

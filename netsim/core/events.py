@@ -98,7 +98,7 @@ class EventLog:
             sink.write(kind, np.empty(0, kind.row))
 
     def wants(self, kind: EventKind) -> bool:
-        return any(own.name == kind.name for own in self.kinds)
+        return any(own.name == kind.name and own.row == kind.row for own in self.kinds)
 
     def buffer(self, kind: EventKind, burst: int = 1) -> Buffer:
         """The kind's buffer, where one step of a rule writes at most `burst` rows."""

@@ -177,6 +177,8 @@ def test_lasting_fades_work_in_teams_and_slots(name, kind, overrides):
 def test_a_cheat_gains_over_frames_as_it_does_in_slots():
     in_slots = netsim.load_scenario("greedy", {"spectrum.slot_s": 0.004, "duration_s": 8})
     plain = netsim.run(in_slots).summary
-    framed = netsim.run(netsim.load_scenario(in_slots, {"traffic": {"destination": "neighbor"}})).summary
+    framed = netsim.run(
+        netsim.load_scenario(in_slots, {"groups": {"base": {"count": 1}}, "traffic": {"destination": "base"}})
+    ).summary
     assert framed["cheat_payoff_per_slot"] > 1.5 * framed["honest_payoff_per_slot"]
     assert plain["cheat_payoff_per_slot"] > 1.5 * plain["honest_payoff_per_slot"]

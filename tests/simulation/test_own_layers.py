@@ -101,7 +101,7 @@ def test_mistakes_are_named():
         def on_sent(self, node, frame):
             node.finish(node.tail())
 
-    with pytest.raises(netsim.InputError, match="did you mean 'on_sent'"):
+    with pytest.raises(netsim.InputError, match="on_send answers no event"):
         netsim.run(STAR, protocol=Misspelt)
     with pytest.raises(ZeroDivisionError):
         netsim.run(STAR, protocol=Raising)
