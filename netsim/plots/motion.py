@@ -1,5 +1,6 @@
 """Moving agents and their links."""
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -10,11 +11,18 @@ from netsim.results.run import Run
 from netsim.scenario.groups import BASE
 from netsim.simulation.channels import floor_plan_of
 
+_MOST_DRAWN_TURNS = 200_000
+
 
 def tracks(run: Run, ax: Axes | None = None) -> Axes:
     """Where the first agents went, with a dot where each ended."""
     ax = axes(ax)
-    for agent, track in run.table("tracks").groupby("agent"):
+    places = run.table("tracks")
+    if "messages" in run.summary and 0 < run.event_counts.get("position", 0) <= _MOST_DRAWN_TURNS:
+        # Between even instants a driven robot would seem to cut through walls.
+        turns = run.table("position", agents=places["agent"].unique().tolist())
+        places = pd.concat([turns, places]).sort_values("time_s", kind="stable")
+    for agent, track in places.groupby("agent"):
         color = PALETTE[agent % 6]  # the last two are too pale, and the gray of walls
         ax.plot(track["x_m"], track["y_m"], color=color, linewidth=0.8, alpha=0.7)
         ax.plot(

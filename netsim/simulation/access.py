@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netsim.core.arrays import Bools
-from netsim.core.errors import required
+from netsim.core.errors import InputError, required
 from netsim.layers.mac import MacSettings
 from netsim.mac import AccessSettings
 from netsim.mac.custom import PythonAccess, UserProtocol, UsersMac, is_mac_class
 from netsim.mac.slotted.base import SignalKeys
+from netsim.mac.slotted.user_class import is_slotted_class
 from netsim.scenario.groups import BASE
 from netsim.simulation.component import Setting
 from netsim.simulation.roster import Roster
@@ -56,6 +57,8 @@ def list_accesses(setting: Setting, roster: Roster) -> list[Access]:
                     )
                     if is_mac_class(generator):
                         settings, generator, is_slotted = UsersMac(rules=generator), None, False
+                    elif is_slotted_class(generator) and not is_slotted:
+                        raise InputError("spectrum.slot_s: missing; a class with `choose` works in slots")
                 members = np.zeros(roster.count, np.bool_)
                 accesses.append(
                     access := Access(settings, members, [], generator, is_slotted, passed is not None)
