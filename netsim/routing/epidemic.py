@@ -26,17 +26,18 @@ from netsim.spectrum.frames import EVERYONE
 MESSAGE_BYTES, NAME_BYTES, MASK_BYTES = 4, 6, 4
 _MOST_OFFERED, _MOST_SENT = 8 * MASK_BYTES, 8  # at a time
 _JITTER = 0.25  # of the interval, either way
+_OFFER_AIRTIMES = 20  # the longest wait between a beacon and an offer, if that is within the beacons' jitter
 _REMEMBERED = 2**20  # a packet that so many have followed is no longer passed on
 
 _BEACON, _OFFER, _REQUEST = range(3)
-_BEACON_TIMER, _BUFFER_TIMER = range(2)
+_BEACON_TIMER, _OFFER_TIMER, _BUFFER_TIMER = range(3)
 # A beacon's `name` counts its node's restarts. A request's first `order` is that up to which it has all.
 _MESSAGE = np.dtype([("name", "i8"), ("order", "i8"), ("kind", "i8")])
 _STATE = np.dtype(
     [(name, "i8") for name in ("interval_ns", "lifetime_ns", "hop_limit")]
-    + [(name, "i8") for name in ("taken", "restarts", "supplier", "supplier_until_ns")]
+    + [(name, "i8") for name in ("taken", "restarts", "supplier", "supplier_until_ns", "offer_due_ns")]
 )
-_PEER = np.dtype([("has_through", "i8"), ("restarts", "i8")])
+_PEER = np.dtype([("has_through", "i8"), ("restarts", "i8"), ("awaits_offer", "?")], align=True)
 
 
 @routing
@@ -44,6 +45,7 @@ class Epidemic(NamedTuple):
     control: Control
     buffer: Buffer
     queue_packets: int
+    airtime_ns: int
     states: Records
     peers: Records  # [agent, other]
     named: Ints  # one entry: how many packets have been
@@ -56,12 +58,22 @@ class Epidemic(NamedTuple):
         forget(self.peers[node.agent])
         self.seen[node.agent, : self.named[0] // 64 + 1] = 0
         self.states[node.agent]["restarts"] += 1
+        self.states[node.agent]["offer_due_ns"] = 0
         self.buffer.lose_all(node)
 
     def on_timer(self, node: Node, timer: int) -> None:
         if timer == _BUFFER_TIMER:
             self.buffer.expire(node)
-            return
+        elif timer == _BEACON_TIMER:
+            self.send_beacon(node)
+        else:
+            self.states[node.agent]["offer_due_ns"] = 0
+            for neighbor in range(len(self.states)):
+                if self.peers[node.agent, neighbor]["awaits_offer"]:
+                    self.peers[node.agent, neighbor]["awaits_offer"] = False
+                    self.offer(node, neighbor)
+
+    def send_beacon(self, node: Node) -> None:
         state, first = self.states[node.agent], self.control.next_number(node.agent)
         self.write(node, _BEACON, state["restarts"], 0)
         self.control.send_since(node, EVERYONE, first, MESSAGE_BYTES)
@@ -84,16 +96,26 @@ class Epidemic(NamedTuple):
         if first == end:
             return
         message, peer = self.control.message(sender, first), self.peers[node.agent, sender]
-        if message["kind"] == _OFFER:
+        if message["kind"] == _BEACON:
+            self.take_beacon(node, peer, message["name"])
+        elif message["kind"] == _OFFER:
             self.answer_offer(node, sender, first, end)
-            return
-        if message["kind"] == _REQUEST:
+        else:
             peer["has_through"] = max(peer["has_through"], message["order"])
-            if end > first + 1 and not self.supply(node, sender, first + 1, end):
-                return
-        elif message["name"] != peer["restarts"]:
-            peer["has_through"], peer["restarts"] = 0, message["name"]
-        self.offer(node, sender)
+            if end == first + 1 or self.supply(node, sender, first + 1, end):
+                self.offer(node, sender)
+
+    def take_beacon(self, node: Node, peer: Any, restarts: int) -> None:
+        """The offer waits a little, or else all who heard the beacon would send at once."""
+        state = self.states[node.agent]
+        if restarts != peer["restarts"]:
+            peer["has_through"], peer["restarts"] = 0, restarts
+        if peer["has_through"] < state["taken"]:
+            peer["awaits_offer"] = True
+            if not state["offer_due_ns"]:
+                longest_ns = min(_OFFER_AIRTIMES * self.airtime_ns, int(_JITTER * state["interval_ns"]))
+                state["offer_due_ns"] = node.now_ns + int(node.uniform(0) * longest_ns)
+                node.set_timer(_OFFER_TIMER, state["offer_due_ns"] - node.now_ns)
 
     def on_duplicate(self, node: Node, packet: Any) -> None:
         """A node that has restarted does not know that it had it."""
@@ -205,8 +227,9 @@ class EpidemicSettings(RelayingModel):
             control=new_control(context, _MESSAGE, 64 * _MOST_OFFERED),
             buffer=new_buffer(context, _BUFFER_TIMER),
             queue_packets=context.queue_packets,
+            airtime_ns=context.longest_ns,
             states=states,
             peers=context.new_table(_PEER, count, count),
             named=np.zeros(1, np.int64),
         )
-        return Layer(rules, timers=2)
+        return Layer(rules, timers=3)

@@ -17,6 +17,7 @@ from netsim.layers.layer import Layer
 from netsim.layers.node import Node
 from netsim.layers.records import NO_ROUTE, NONE, is_group
 from netsim.layers.routing import RoutingContext, routing
+from netsim.routing.buffer import MOST_AT_ONCE, Buffer, new_buffer
 from netsim.routing.control import Control, new_control
 from netsim.routing.relaying import (
     Interval,
@@ -37,6 +38,7 @@ _FAILURE_FACTOR = 4.0  # on a link's cost for each packet that has failed on it 
 # A packet's `header` is its sender's cost in these steps, times _MOST_RISES, plus how often that cost has risen on
 # its way. It falls at every hop unless there is a loop.
 _COST_STEPS, _MOST_RISES = 1000, 4
+_BEACON_TIMER, _SERVE_TIMER, _BUFFER_TIMER = range(3)
 _KEPT_BEACONS = 8
 _SPARE_PLACES = 2**24  # of neighbors, in the trees of destinations that no flow names
 
@@ -55,9 +57,12 @@ _BEACON = np.dtype([("trees", "i8")])
 @routing
 class Tree(NamedTuple):
     control: Control  # a node's messages are its beacons
+    buffer: Buffer  # for packets whose tree is still growing
+    queue_packets: int
     states: Records
     peers: Records  # [agent, other]
     roots: Ints  # by tree, its destination; NONE for those that are spare
+    grown_ns: Ints  # by tree, until when its packets wait for a route
     places: Records  # [agent, tree]
     heard_places: Records  # [tree, agent, neighbor]
     # What the beacons say
@@ -65,12 +70,21 @@ class Tree(NamedTuple):
     told_shares: Floats  # [sender, number % _KEPT_BEACONS, neighbor]
 
     def on_start(self, node: Node) -> None:
-        node.set_timer(0, int(node.uniform(0) * self.states[node.agent]["interval_ns"]))
+        node.set_timer(_BEACON_TIMER, int(node.uniform(0) * self.states[node.agent]["interval_ns"]))
 
     def on_stop(self, node: Node) -> None:
         forget(self.peers[node.agent])
+        self.buffer.lose_all(node)
 
     def on_timer(self, node: Node, timer: int) -> None:
+        if timer == _BEACON_TIMER:
+            self.send_beacon(node)
+        elif timer == _SERVE_TIMER:
+            self.serve_buffer(node)
+        else:
+            self.buffer.expire(node)
+
+    def send_beacon(self, node: Node) -> None:
         number, trees, neighbors = self.control.next_number(node.agent), 0, 0
         while trees < len(self.roots) and self.roots[trees] != NONE:
             self.choose_parent(node, trees)
@@ -85,7 +99,8 @@ class Tree(NamedTuple):
         size_bytes = BEACON_BYTES + TREE_BYTES * trees + NEIGHBOR_BYTES * neighbors
         self.control.send_since(node, EVERYONE, number, size_bytes)
         node.set_timer(
-            0, int((1 + _JITTER * (2 * node.uniform(0) - 1)) * self.states[node.agent]["interval_ns"])
+            _BEACON_TIMER,
+            int((1 + _JITTER * (2 * node.uniform(0) - 1)) * self.states[node.agent]["interval_ns"]),
         )
 
     def on_send(self, node: Node, packet: Any) -> None:
@@ -96,6 +111,10 @@ class Tree(NamedTuple):
             number, end = self.control.receive(node, packet)
             if number < end:
                 self.take_beacon(node, packet["sender"] + 0, number)
+                if self.buffer.first(node) != NONE:
+                    node.set_timer(
+                        _SERVE_TIMER, int(node.uniform(0) * _JITTER * self.states[node.agent]["interval_ns"])
+                    )
         elif needs_route(node, packet, self.states[node.agent]["hop_limit"]):
             self.relay(node, packet, NONE)
 
@@ -106,10 +125,12 @@ class Tree(NamedTuple):
             self.relay(node, packet, packet["next_hop"] + 0)
 
     def relay(self, node: Node, packet: Any, failed_hop: int) -> None:
-        tree = self.tree_of(packet["destination"] + 0)
+        tree = self.tree_of(node, packet["destination"] + 0)
         self.choose_parent(node, tree)
         place = self.places[node.agent, tree]
         parent = place["parent"] + 0
+        if parent == NONE and node.now_ns < self.grown_ns[tree]:
+            self.buffer.add(node, packet, self.grown_ns[tree], NO_ROUTE)["fate"] = NO_ROUTE
         if parent == NONE or (failed_hop != NONE and self.peers[node.agent, parent]["failures"]):
             return
         cost, rises = int(place["cost"] * _COST_STEPS), packet["header"] % _MOST_RISES
@@ -119,11 +140,26 @@ class Tree(NamedTuple):
         else:
             node.drop(packet, NO_ROUTE)
 
-    def tree_of(self, destination: int) -> int:
+    def serve_buffer(self, node: Node) -> None:
+        """Send as many of those that have a route by now as the queue has room for."""
+        handle, room = self.buffer.first(node), min(self.queue_packets - node.queue_length(), MOST_AT_ONCE)
+        while handle != NONE and room > 0:
+            held = node.packet(handle)
+            handle, tree = held["after"] + 0, self.tree_of(node, held["destination"] + 0)
+            self.choose_parent(node, tree)
+            if self.places[node.agent, tree]["parent"] != NONE:
+                self.relay(node, held, NONE)
+                self.buffer.remove(node, held)
+                room -= 1
+
+    def tree_of(self, node: Node, destination: int) -> int:
         """One that no flow names, such as that of a message, starts to grow with its first packet."""
+        state = self.states[node.agent]
         for tree in range(len(self.roots)):
-            if self.roots[tree] in (NONE, destination):
+            if self.roots[tree] == NONE:
                 self.roots[tree] = destination
+                self.grown_ns[tree] = node.now_ns + state["window"] * state["interval_ns"]
+            if self.roots[tree] == destination:
                 return tree
         raise InputError(
             'routing.protocol: "tree" is for a few sinks, and packets go to many; use "olsr" or "aodv"'
@@ -199,6 +235,9 @@ class TreeSettings(RelayingModel):
         ge=6,
         le=62,
     )
+    buffer_packets: Whole = setting(
+        64, "A node holds this many messages while the tree of a new destination grows.", ge=1, le=10**4
+    )
 
     def build(self, context: RoutingContext) -> Layer:
         count, states = context.all_agents, np.zeros(context.all_agents, _STATE)
@@ -210,11 +249,14 @@ class TreeSettings(RelayingModel):
         rules = Tree(
             heard_places=context.new_table(_PLACE, len(roots), count, count),
             control=new_control(context, _BEACON, _KEPT_BEACONS),
+            buffer=new_buffer(context, _BUFFER_TIMER),
+            queue_packets=context.queue_packets,
             states=states,
             peers=context.new_table(_PEER, count, count),
             roots=roots,
+            grown_ns=np.zeros(len(roots), np.int64),
             places=np.zeros((count, len(roots)), _PLACE),
             told_places=np.zeros((count, _KEPT_BEACONS, len(roots)), _PLACE),
             told_shares=context.new_table(float, count, _KEPT_BEACONS, count),
         )
-        return Layer(rules, timers=1)
+        return Layer(rules, timers=3)

@@ -92,6 +92,44 @@ def test_a_relay_that_is_dropped_during_the_run_bridges_a_gap(protocol):
     assert set(found.query("made_s < 5").outcome) == {"delivered" if protocol == "epidemic" else "no_route"}
 
 
+@pytest.mark.parametrize(
+    "access", [{"protocol": "aloha"}, {"protocol": "slotted_aloha", "probability": 0.3}], ids=str
+)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_it_works_over_a_mac_that_neither_senses_nor_acknowledges(protocol, access):
+    line = scenario(protocol, chain(4), {"source": 3, "destination": 0}, access=access)
+    arrived = fates(netsim.run(line)).query("20 < made_s < 50 and outcome == 'delivered'")
+    assert len(arrived) > 0.8 * 30
+    assert set(arrived.hops) == {3}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_controllers_messages_are_routed(protocol):
+    heard = []
+
+    def report(robot):
+        while True:
+            if robot.agent == 3 and 20 <= robot.env.now < 30:
+                robot.send(robot.env.now, to=0, size_bytes=250)
+            heard.extend((robot.agent, message.payload) for message in robot.messages())
+            yield robot.env.timeout(1)
+
+    silent = scenario(protocol, chain(4), {"rate_hz": 0, "destination": 0})
+    netsim.run(silent, controller=report)
+    assert sorted(heard) == [(0, sent_s) for sent_s in range(20, 30)]
+
+
+@pytest.mark.parametrize("protocol", ["flood", "epidemic"])
+def test_a_teams_beacons_reach_those_beyond_one_hop(protocol):
+    def others_heard(routing):
+        changed = {"routing.protocol": routing, "access.protocol": "tdma", "radio.tx_power_dbm": -22}
+        changed |= {"traffic.rate_hz": 0.1, "links.max_age_s": 30, "duration_s": 40, "warmup_s": 0}
+        run = netsim.run(netsim.load_scenario("team_on_air", changed))
+        return run.table("revision", start_s=30).heard.mean()
+
+    assert others_heard(protocol) > 14 > 2 * others_heard("direct")
+
+
 @pytest.mark.parametrize("protocol", END_TO_END)
 def test_a_packet_ends_at_the_hop_limit(protocol):
     traffic = {"source": [0, 1], "destination": 4}
