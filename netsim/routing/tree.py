@@ -213,9 +213,8 @@ class Tree(NamedTuple):
                 continue
             # Nodes that are cut off together would otherwise go on taking each other for a way out.
             if self.is_recent(node, place["sink"] + 0, self.peers[node.agent, place["sink"]]["news_ns"]):
-                link_cost = 1 / (success * peer["outward_share"])
-                judged = place["cost"] + link_cost * _FAILURE_FACTOR ** min(peer["failures"], 8)
-                judged -= _SWITCH_MARGIN * (other == own["parent"])
+                link_cost = _FAILURE_FACTOR ** min(peer["failures"], 8) / (success * peer["outward_share"])
+                judged = place["cost"] + link_cost - _SWITCH_MARGIN * (other == own["parent"])
                 if judged < least:
                     parent, cost, least = other, place["cost"] + link_cost, judged
         own["cost"], own["parent"], own["sink_beacon"] = cost, parent, 0

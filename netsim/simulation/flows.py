@@ -83,7 +83,7 @@ def build_routings(plan: "NetworkPlan", stage: Stage, channel: Propagation) -> l
         destinations=np.unique(plan.destinations).astype(np.int64),
         header_bytes=roster.groups[0].phy.header_bytes,
         frame_bytes=min(_longest_frame_bytes(access, plan.context) for access in plan.accesses),
-        queue_packets=min(flow.settings.queue_packets for flow in plan.flows),
+        queue_packets=min(flow.settings.queue_packets or 0 for flow in plan.flows),
         is_acknowledged=all(getattr(mac, "acknowledge", hasattr(mac, "max_retries")) for mac in macs),
         tables=[group.settings.routing or plan.routings[0].settings for group in roster.groups],
         true_links=TrueLinks(

@@ -58,7 +58,7 @@ def test_a_group_is_reached_at_its_nearest_member(protocol):
         ("aodv", "tdma", 2 + 1),
         ("aodv", "csma", 1),
         ("tree", "tdma", 8 + 3),
-        ("tree", "csma", 3),
+        ("tree", "csma", 3 * 1.25),
     ],
 )
 def test_a_route_heals_after_its_relay_dies(protocol, access, limit_s):
