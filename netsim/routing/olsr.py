@@ -42,7 +42,7 @@ _STATE = np.dtype(
 # What one node knows of another. The first three are L_ASYM_time, L_SYM_time and L_time.
 _PEER = np.dtype(
     [(f"{name}_until_ns", "i8") for name in ("heard", "symmetric", "listed", "selector", "topology")]
-    + [("hello", "i4"), ("tc", "i4")]
+    + [("symmetric_since_ns", "i8"), ("hello", "i4"), ("tc", "i4")]
 )
 
 
@@ -57,6 +57,7 @@ class Olsr(NamedTuple):
     covered: Ints  # two bitsets: by at least one neighbor, and by at least two
     visited: Ints
     first_hops: Ints
+    formed_ns: Ints  # of the way to each node
 
     def on_start(self, node: Node) -> None:
         state = self.states[node.agent]
@@ -134,6 +135,8 @@ class Olsr(NamedTuple):
         if contains(lists[_LOST], node.agent):
             peer["symmetric_until_ns"] = peer["selector_until_ns"] = 0
         elif contains(lists[_HEARD], node.agent):
+            if peer["symmetric_until_ns"] <= node.now_ns:
+                peer["symmetric_since_ns"] = node.now_ns
             peer["symmetric_until_ns"] = until_ns
             peer["listed_until_ns"] = until_ns + HOLD_INTERVALS * self.states[node.agent]["hello_ns"]
         peer["listed_until_ns"] = max(peer["listed_until_ns"], until_ns)
@@ -240,34 +243,49 @@ class Olsr(NamedTuple):
 
     def find_next_hop(self, node: Node, destination: int) -> int:
         """Section 10, as a breadth-first search. It costs less than keeping a table up to date would."""
-        unreached, visited, first_hops, count = self.pending, self.visited, self.first_hops, 0
-        unreached[:] = -1
-        exclude(unreached, node.agent)
+        self.pending[:] = -1
+        exclude(self.pending, node.agent)
+        first = end = 0
         for other in range(len(self.states)):
-            if self.peers[node.agent, other]["symmetric_until_ns"] > node.now_ns:
-                exclude(unreached, other)
-                visited[count] = first_hops[other] = other
-                count += 1
-        neighbors, expanded = count, 0
-        while expanded < count:
-            last = visited[expanded]
-            if belongs_to(node, last, destination):
-                return first_hops[last]  # type: ignore[no-any-return]
-            known, expanded = self.peers[node.agent, last], expanded + 1
-            if expanded <= neighbors:
-                version, which = self.hello_of(node, last), _SYMMETRIC
-            elif known["topology_until_ns"] > node.now_ns:
-                version, which = known["tc"] % _VERSIONS, _SELECTORS
-            else:
-                continue
-            for place in range(len(unreached)):
-                word = self.lists[last, version, which, place] & unreached[place]
-                unreached[place] &= ~word
-                while word:
-                    other = visited[count] = lowest_member(word, place)
-                    first_hops[other] = first_hops[last]
-                    word, count = word & (word - 1), count + 1
+            peer = self.peers[node.agent, other]
+            if peer["symmetric_until_ns"] > node.now_ns:
+                exclude(self.pending, other)
+                self.visited[end], end = other, end + 1
+                self.first_hops[other], self.formed_ns[other] = other, peer["symmetric_since_ns"]
+        while first < end:
+            for reached in self.visited[first:end]:
+                if belongs_to(node, reached, destination):
+                    return self.first_hops[reached]  # type: ignore[no-any-return]
+            first, end = end, self.visit_next_ring(node, first, end)
         return NONE
+
+    def visit_next_ring(self, node: Node, first: int, end: int) -> int:
+        """Add those that are one hop beyond this range of `visited`, and return its new end.
+
+        The RFC leaves open which of several shortest ways is taken. Here it is the one whose first two hops are
+        newest, since among nodes that move those have the longest to live.
+        """
+        unreached, farther, count = self.pending, self.covered[0], end
+        for place in range(len(unreached)):
+            farther[place] = unreached[place]
+        for last in self.visited[first:end]:
+            known, is_neighbor = self.peers[node.agent, last], first == 0
+            if not is_neighbor and known["topology_until_ns"] <= node.now_ns:
+                continue
+            number, which = (known["hello"], _SYMMETRIC) if is_neighbor else (known["tc"], _SELECTORS)
+            for place in range(len(farther)):
+                word = self.lists[last, number % _VERSIONS, which, place] & farther[place]
+                while word:
+                    other, word, formed_ns = lowest_member(word, place), word & (word - 1), self.formed_ns[last]
+                    if is_neighbor:  # about when its HELLOs began to list the other
+                        formed_ns = max(formed_ns, self.peers[last, other]["symmetric_since_ns"])
+                    if contains(unreached, other):
+                        exclude(unreached, other)
+                        self.visited[count], count = other, count + 1
+                    elif formed_ns <= self.formed_ns[other]:
+                        continue
+                    self.first_hops[other], self.formed_ns[other] = self.first_hops[last], formed_ns
+        return count
 
 
 class OlsrSettings(RelayingModel):
@@ -294,5 +312,6 @@ class OlsrSettings(RelayingModel):
             covered=np.zeros((2, words), np.int64),
             visited=np.zeros(count, np.int64),
             first_hops=np.zeros(count, np.int64),
+            formed_ns=np.zeros(count, np.int64),
         )
         return Layer(rules, timers=3)
