@@ -22,7 +22,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from netsim.channel.propagation import Propagation
-from netsim.core.arrays import Bools, Int32s, Ints, Records
+from netsim.core.arrays import Bools, Floats, Int32s, Ints, Records
 from netsim.core.environment import NS_PER_S
 from netsim.core.errors import InputError
 from netsim.core.settings import Settings
@@ -76,6 +76,10 @@ class TrueLinks(NamedTuple):
     channel: Propagation
     mobility: Mobility
     radios: Records
+    group_of: Int32s  # by agent
+    # A sender's error curve as a staircase: at each SNR, the share of frames that arrive rises by a step.
+    needed_snr_db: Floats  # [group, step]
+    success_steps: Floats
 
 
 class RoutingContext(NamedTuple):

@@ -97,28 +97,37 @@ class Ideal(NamedTuple):
         survey["number"] += has_changed
 
     def measure_link(self, one: int, other: int) -> None:
-        there = back = 1.0
+        gain_db = 0.0
         if self.truth.by_power:
             gain_db = self.truth.channel.mean_gain_db(
                 point(self.positions_m, one), point(self.positions_m, other)
             )
-            there, back = self.probability(one, other, gain_db), self.probability(other, one, gain_db)
-        self.link_costs[other, one], self.link_costs[one, other] = (
-            self.cost(there, back),
-            self.cost(back, there),
-        )
+        for sender, receiver in ((one, other), (other, one)):
+            self.link_costs[receiver, sender] = self.cost(sender, receiver, gain_db)
 
-    def probability(self, sender: int, receiver: int, gain_db: float) -> float:
-        """That a frame arrives, without interference."""
-        radios = self.truth.radios
-        margin_db = gain_db + 10 * math.log10(radios[sender]["tx_power_mw"] / radios[receiver]["neighbor_mw"])
-        return logistic(self.truth.channel.fading.log_odds_up(margin_db))
-
-    def cost(self, there: float, back: float) -> float:
-        success = there * back if self.counts_transmissions else there
+    def cost(self, sender: int, receiver: int, gain_db: float) -> float:
+        truth, success = self.truth, 0.0
+        for step in range(len(truth.success_steps)):
+            chance = self.chance_of(
+                truth.needed_snr_db[truth.group_of[sender], step], sender, receiver, gain_db
+            )
+            if step == 0 and chance < _LEAST_PROBABILITY:
+                return math.inf
+            success += truth.success_steps[step] * chance
+        if self.counts_transmissions:  # an acknowledgment is short and slow, so it arrives if it is detected
+            success *= self.chance_of(-math.inf, receiver, sender, gain_db)
         if success < _LEAST_PROBABILITY:
             return math.inf
-        return 1 / success if self.counts_transmissions else _COST_OF_HOP - math.log(success)
+        return 1 / success if self.counts_transmissions else _COST_OF_HOP - math.log(min(success, 1.0))
+
+    def chance_of(self, needed_db: float, sender: int, receiver: int, gain_db: float) -> float:
+        """That a fade leaves a frame with this SNR, and above the receiver's threshold."""
+        if not self.truth.by_power:
+            return 1.0
+        radios = self.truth.radios
+        snr_db = gain_db + 10 * math.log10(radios[sender]["tx_power_mw"] / radios[receiver]["noise_mw"])
+        margin_db = snr_db - max(needed_db, 10 * math.log10(radios[receiver]["threshold"]))
+        return logistic(self.truth.channel.fading.log_odds_up(margin_db))
 
     def find_paths(self, node: Node, destination: int, costs: Floats) -> None:
         """Dijkstra's algorithm, outward from the destination."""

@@ -276,7 +276,11 @@ class Olsr(NamedTuple):
             for place in range(len(farther)):
                 word = self.lists[last, number % _VERSIONS, which, place] & farther[place]
                 while word:
-                    other, word, formed_ns = lowest_member(word, place), word & (word - 1), self.formed_ns[last]
+                    other, word, formed_ns = (
+                        lowest_member(word, place),
+                        word & (word - 1),
+                        self.formed_ns[last],
+                    )
                     if is_neighbor:  # about when its HELLOs began to list the other
                         formed_ns = max(formed_ns, self.peers[last, other]["symmetric_since_ns"])
                     if contains(unreached, other):

@@ -13,7 +13,8 @@ from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.errors import InputError
 from netsim.layers.mac import MacContext, MacSettings
 from netsim.layers.records import ALL_NODES
-from netsim.layers.routing import RoutingContext, RoutingModel, TrueLinks
+from netsim.layers.routing import RoutingContext, RoutingModel
+from netsim.mac.wifi.settings import WifiSettings
 from netsim.metrics.packet_counters import PacketCounters
 from netsim.network.building import Placed
 from netsim.network.driver import NetworkDriver
@@ -25,6 +26,7 @@ from netsim.scenario import Scenario
 from netsim.simulation.access import Access
 from netsim.simulation.component import Stage
 from netsim.simulation.roster import Roster
+from netsim.simulation.true_links import true_links
 from netsim.spectrum.frames import EVERYONE, TOO_WEAK
 
 if TYPE_CHECKING:
@@ -84,11 +86,11 @@ def build_routings(plan: "NetworkPlan", stage: Stage, channel: Propagation) -> l
         header_bytes=roster.groups[0].phy.header_bytes,
         frame_bytes=min(_longest_frame_bytes(access, plan.context) for access in plan.accesses),
         queue_packets=min(flow.settings.queue_packets or 0 for flow in plan.flows),
-        is_acknowledged=all(getattr(mac, "acknowledge", hasattr(mac, "max_retries")) for mac in macs),
-        tables=[group.settings.routing or plan.routings[0].settings for group in roster.groups],
-        true_links=TrueLinks(
-            plan.by_power, channel, stage.agents.mobility, roster.new_radios()[: roster.count]
+        is_acknowledged=all(
+            isinstance(mac, WifiSettings) or getattr(mac, "acknowledge", False) for mac in macs
         ),
+        tables=[group.settings.routing or plan.routings[0].settings for group in roster.groups],
+        true_links=true_links(plan, channel, stage.agents.mobility),
     )
     return [
         Placed(own.settings.build(context._replace(agents=own.agents)), own.agents, stage.stream("routing"))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import netsim
 from netsim.layers.records import OUTCOMES
-from tests.routing.layouts import PROTOCOLS, scenario
+from tests.routing.layouts import DISK, PROTOCOLS, scenario
 
 NODES, DURATION_S = 10, 20
 AGENTS = st.integers(0, NODES - 1)
@@ -31,12 +31,12 @@ QUICK_TIMERS = {
 
 @pytest.mark.filterwarnings("ignore::netsim.core.withholding.WithheldWarning")
 @pytest.mark.parametrize("protocol", [*PROTOCOLS, "flood"])
-@settings(max_examples=15)
+@settings(max_examples=20)
 @given(
     seed=st.integers(0, 1000),
-    access=st.sampled_from(["csma", "tdma"]),
+    access=st.sampled_from(["csma", "tdma", "wifi"]),
     destination=AGENTS | st.just("sinks"),
-    rate_hz=st.sampled_from([2, 30]),
+    rate_hz=st.sampled_from([2, 50]),
     queue_packets=st.sampled_from([1, 3, 16]),
     hop_limit=st.sampled_from([2, 64]),
     changes=CHANGES,
@@ -51,6 +51,7 @@ def test_outcomes_add_up_under_motion_failures_and_full_queues(
         {"destination": destination, "rate_hz": rate_hz, "queue_packets": queue_packets, "offset_s": 0},
         {"access.protocol": access, "channel.fading.model": "rayleigh"},
         routing={"protocol": protocol} | routing,
+        radio={"standard": "802.11n", "tx_power_dbm": 9} if access == "wifi" else DISK["radio"],
         seed=seed,
         duration_s=DURATION_S,
         world={"size_m": [120, 120]},

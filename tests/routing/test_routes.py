@@ -121,13 +121,14 @@ def test_a_controllers_messages_are_routed(protocol):
 
 @pytest.mark.parametrize("protocol", ["flood", "epidemic"])
 def test_a_teams_beacons_reach_those_beyond_one_hop(protocol):
-    def others_heard(routing):
-        changed = {"routing.protocol": routing, "access.protocol": "tdma", "radio.tx_power_dbm": -22}
-        changed |= {"traffic.rate_hz": 0.1, "links.max_age_s": 30, "duration_s": 40, "warmup_s": 0}
-        run = netsim.run(netsim.load_scenario("team_on_air", changed))
-        return run.table("revision", start_s=30).heard.mean()
+    def share_missed(routing):
+        changed = {"routing.protocol": routing, "access.protocol": "tdma"}
+        changed |= {"radio": {"tx_power_dbm": -19}, "game.sensing_radius_m": 7, "channel.fading": None}
+        changed |= {"traffic.rate_hz": 0.1, "links.max_age_s": 40, "duration_s": 60, "warmup_s": 0}
+        revisions = netsim.run(netsim.load_scenario("team_on_air", changed)).table("revision", start_s=50)
+        return revisions.missed.sum() / (revisions.missed + revisions.heard).sum()
 
-    assert others_heard(protocol) > 14 > 2 * others_heard("direct")
+    assert share_missed(protocol) < share_missed("direct") / 2
 
 
 @pytest.mark.parametrize("protocol", END_TO_END)
@@ -208,6 +209,21 @@ def test_two_good_links_are_preferred_to_one_poor_one(protocol):
     changed = {"channel.fading.model": "rayleigh", "access.protocol": "csma", "warmup_s": 20}
     run = netsim.run(scenario(protocol, [[0, 0], [25, 0], [50, 0]], {"source": 0, "destination": 2}, changed))
     assert run.summary["mean_hops"] > 1.8
+
+
+@pytest.mark.parametrize(
+    ("radio", "access", "reach_m"),
+    [
+        # At these distances a frame is detected, but over nine in ten are lost to bit errors.
+        ({"standard": "802.11a"}, {"protocol": "wifi", "rate_bps": 54e6}, 70),
+        ({"standard": "802.15.4", "noise_dbm": -95}, {"protocol": "csma"}, 86),
+    ],
+)
+def test_ideal_knows_the_radios_error_curve(radio, access, reach_m):
+    line_m = [[0, 0], [reach_m / 2, 0], [reach_m, 0]]
+    line = scenario("ideal", line_m, {"source": 0, "destination": 2}, radio=radio, access=access)
+    summary = netsim.run(line).summary
+    assert (summary["mean_hops"], summary["delivery_ratio"]) == (2, 1)
 
 
 def test_a_saturated_source_resumes_when_ideal_has_a_route_again():

@@ -1,0 +1,48 @@
+"""What the routing yardstick knows of the links."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netsim.channel.propagation import Propagation
+from netsim.core.arrays import Floats
+from netsim.layers.routing import TrueLinks
+from netsim.mac.wifi.settings import WifiSettings
+from netsim.mobility.positions import Mobility
+from netsim.phy.base import snr_db_for_loss
+from netsim.phy.oqpsk import Oqpsk, bit_error_rate
+from netsim.phy.wifi import WifiPhy
+from netsim.simulation.roster import Group
+
+if TYPE_CHECKING:
+    from netsim.simulation.network_plan import NetworkPlan
+
+# An error curve is taken as a staircase through these shares of frames that arrive. The last step goes up to 1.
+_SUCCESSES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 0.995])
+
+
+def true_links(plan: "NetworkPlan", channel: Propagation, mobility: Mobility) -> TrueLinks:
+    roster = plan.roster
+    needed_db = np.array([_needed_snr_db(group, plan.context.longest_bytes) for group in roster.groups])
+    steps = np.diff([0, *_SUCCESSES[:-1], 1])
+    if np.isneginf(needed_db).all():
+        needed_db, steps = needed_db[:, :1].copy(), np.ones(1)
+    radios = roster.new_radios()[: roster.count]
+    return TrueLinks(plan.by_power, channel, mobility, radios, roster.group_of, needed_db, steps)
+
+
+def _needed_snr_db(group: Group, frame_bytes: int) -> Floats:
+    """For each of `_SUCCESSES`, beyond the receiver's threshold. A rate that adapts can fall to its lowest."""
+    phy, access = group.phy, group.settings.access
+    if isinstance(phy, WifiPhy):
+        modes = phy.modes()[:1]
+        if isinstance(access, WifiSettings) and access.rate_bps:
+            modes = phy.data_modes()
+            modes = modes[[np.argmin(abs(modes["bitrate_bps"] - access.rate_bps))]]
+        return np.array([snr_db_for_loss(modes, frame_bytes, 1 - success)[0] for success in _SUCCESSES])
+    if isinstance(phy, Oqpsk):
+        snr_db = np.linspace(-10, 10, 401)
+        log_successes = 8 * frame_bytes * np.log1p(-bit_error_rate(10 ** (snr_db / 10)))
+        return np.asarray(np.interp(np.log(_SUCCESSES), log_successes, snr_db))
+    return np.full(len(_SUCCESSES), -math.inf)
