@@ -101,7 +101,7 @@ class ChannelFit(Predictor):
             return table
         levers = self._at_reference - line.offset_slopes
         errors_db = np.sqrt(((levers @ line.covariance) * levers).sum(axis=1) + line.offset_variances)
-        if (estimates := getattr(measured, "estimates", None)) is not None:
+        if (estimates := measured.estimates) is not None:
             # An uncertain position makes the power uncertain too.
             from_position_db = estimates.reindex(names, columns=["power_spread_db"]).fillna(0).to_numpy(float)
             errors_db = np.hypot(errors_db, from_position_db[:, 0])

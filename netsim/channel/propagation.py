@@ -1,5 +1,6 @@
 """A link's gain: path loss, walls, shadowing and fading."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.path_loss.base import PathLoss
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Point
-from netsim.core.jit import NO_CALLEE, POINT, WHOLE, Callee, call_native, callee, rules
+from netsim.core.jit import FLOAT, NO_CALLEE, POINT, WHOLE, Callee, call_native, callee, rules
 
 
 @rules
@@ -28,15 +29,19 @@ class Propagation(NamedTuple):
 
     def mean_gain_db(self, a: Point, b: Point) -> float:
         """Before fading. It is the same in both directions."""
+        return self.mean_gain_above_db(a, b, -math.inf)
+
+    def mean_gain_above_db(self, a: Point, b: Point, least_db: float) -> float:
+        """The same, but a gain below `least_db` may be given as any below it, which spares counting every wall."""
         gain_db = -self.path_loss.loss_db(a, b)
         if self.shadowing.address:
             gain_db += call_native(self.shadowing.address, (self.shadowing.model, a, b))
-        return gain_db - self.walls_db(a, b)
+        return gain_db - self.walls_db(a, b, gain_db - least_db)
 
-    def walls_db(self, a: Point, b: Point) -> float:
-        if not self.wall_loss_db:
+    def walls_db(self, a: Point, b: Point, most_db: float) -> float:
+        if not self.wall_loss_db or most_db < 0:
             return 0.0
-        return float(call_native(self.walls.address, (self.walls.model, a, b)))
+        return float(call_native(self.walls.address, (self.walls.model, a, b, most_db)))
 
     def fade_draw(self, fresh: float, sender: int, receiver: int, time_ns: int, a: Point, b: Point) -> float:
         """The chance of a fade weaker than this link's now: the caller's `fresh` draw, unless fades last.
@@ -67,7 +72,7 @@ def make_propagation(
     return Propagation(
         path_loss,
         fading,
-        callee(_walls_db, building, POINT, POINT) if building else NO_CALLEE,
+        callee(_walls_db, building, POINT, POINT, FLOAT) if building else NO_CALLEE,
         callee(_shadow_db, shadowing, POINT, POINT) if shadowing.sigma_db else NO_CALLEE,
         callee(_fade_draw, fades, WHOLE, WHOLE, WHOLE, POINT, POINT)
         if fades and fading.present
@@ -78,8 +83,8 @@ def make_propagation(
     )
 
 
-def _walls_db(building: Building, a: Point, b: Point) -> float:
-    return building.loss_db(a, b)
+def _walls_db(building: Building, a: Point, b: Point, most_db: float) -> float:
+    return building.loss_db(a, b, most_db)
 
 
 def _shadow_db(shadowing: Shadowing, a: Point, b: Point) -> float:

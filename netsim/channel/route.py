@@ -84,7 +84,7 @@ def _scales_db(channel: Propagation, source_m: Floats, points_m: Floats, times_n
     for sample in range(len(points_m)):
         b = point(points_m, sample)
         scales[0, sample] = channel.path_loss.loss_db(a, b)
-        scales[1, sample] = channel.walls_db(a, b)
+        scales[1, sample] = channel.walls_db(a, b, math.inf)
         scales[2, sample] = channel.mean_gain_db(a, b)
         scales[3, sample] = 10 * math.log10(channel.fade(0.5, 0, 1, times_ns[sample], a, b))
     return scales

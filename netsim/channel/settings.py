@@ -14,6 +14,7 @@ from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.fitted.conditioning import conditioned
 from netsim.channel.fitted.file import FittedChannel, FittedFile
 from netsim.channel.path_loss import PathLossSettings
+from netsim.channel.path_loss.antennas import Antenna, with_antennas
 from netsim.channel.propagation import Propagation, make_propagation
 from netsim.channel.shadowing import NO_SHADOWING, ShadowingSettings
 from netsim.core.errors import InputError, ModelWarning, required
@@ -51,6 +52,9 @@ class ChannelSettings(Settings):
         "A further loss for each doubling of the length by the way around the walls, up to two doublings.",
         ge=0,
         le=1000,
+    )
+    antennas: list[Antenna] | None = setting(
+        None, "Patterns by position. Left out, all are isotropic.", min_length=1
     )
     seed: Seed | None = setting(None, "Gives every seed and replication the same world.")
     fitted: FittedFile | None = setting(
@@ -135,6 +139,10 @@ class ChannelSettings(Settings):
         """The world of one replication, or what it is without its shadowing."""
         assert self.path_loss is not None
         _check_frequency(carrier.frequency_hz)
+        if self._fit and self.antennas:
+            raise InputError(
+                "channel.antennas: a fitted channel already includes the antennas; remove this key"
+            )
         building = self.building(plan)
         if self._fit and not self._fit.knows_tx_power:
             text = "channel.fitted has no --tx-power-dbm, so radios send at the power of the measurements"
@@ -155,7 +163,7 @@ class ChannelSettings(Settings):
         if shadowed and self._fit and self._fit.radios:
             shadowing = conditioned(shadowing, self._fit, stream_key(seed, replication, "measured fading"))
         fading = self.fading.build() if self.fading else NO_FADING
-        return make_propagation(loss, fading, shadowing, building, fades)
+        return make_propagation(with_antennas(loss, self.antennas), fading, shadowing, building, fades)
 
 
 def _check_frequency(frequency_hz: float | None) -> None:

@@ -139,5 +139,5 @@ def _steps(floor: Bools) -> tuple[Ints, Ints, Floats]:
 def _crossed(walls: Walls, a_m: Floats, b_m: Floats) -> Floats:
     counts = np.empty(len(a_m))
     for link in range(len(a_m)):
-        counts[link] = walls.crossed(a_m[link, 0], a_m[link, 1], b_m[link, 0], b_m[link, 1])[0]
+        counts[link] = walls.crossed(a_m[link, 0], a_m[link, 1], b_m[link, 0], b_m[link, 1], 1.0)[0]
     return counts

@@ -36,10 +36,11 @@ class FloorPlan(NamedTuple):
         east, north = x_m - self.origin_x_m, y_m - self.origin_y_m
         return east * self.cos_yaw + north * self.sin_yaw, north * self.cos_yaw - east * self.sin_yaw
 
-    def walls_along(self, a: Point, b: Point) -> tuple[float, float]:
+    def walls_along(self, a: Point, b: Point, most: float) -> tuple[float, float]:
         """The walls that a radio link crosses below their top, and its meters inside them.
 
-        It crosses part of a wall where it grazes one, and more than one in a thick obstacle.
+        It crosses part of a wall where it grazes one, and more than one in a thick obstacle. The count may stop
+        once it is past `most`.
         """
         low, high = (a, b) if a[2] <= b[2] else (b, a)
         headroom_m = self.wall_height_m - low[2]
@@ -50,8 +51,8 @@ class FloorPlan(NamedTuple):
         if high[2] > self.wall_height_m:
             below = headroom_m / (high[2] - low[2])
             bx_m, by_m = ax_m + below * (bx_m - ax_m), ay_m + below * (by_m - ay_m)
-        walls, thickness_m = self.walls.crossed(ax_m, ay_m, bx_m, by_m)
         share = min(headroom_m / _TOP_M, 1.0)
+        walls, thickness_m = self.walls.crossed(ax_m, ay_m, bx_m, by_m, most / share)
         return share * walls, share * thickness_m
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from netsim.core.arrays import Bools
+from netsim.core.arrays import Bools, Floats, Int8s
 from netsim.core.jit import rule, rules
 
 _CELL_M = 0.1
@@ -29,17 +29,37 @@ _CORE = -4.0  # deeper than this is not wall but unmapped space, and adds no thi
 _STEP = 1.5  # between samples
 _HALF_GAP = 2  # gaps up to twice this are filled
 _MARGIN = 8  # of open floor around the plan
+# Samples are taken in runs, in whole numbers and without a branch, which makes each several times cheaper.
+_RUN = 8
+_POINT = 32  # the bits of a position after its binary point
+_LEAST_DISTANCE, _PER_CELL = -5.5, 24  # a byte holds a distance, counted from the least in these steps
+_FINE = 4  # more steps for each of those, once interpolated
+
+
+def _effects() -> Floats:
+    """[interpolated distance, effect]: a sample's nearness, and how far it is in solid and in a wall."""
+    distance: Floats = _LEAST_DISTANCE + np.arange(256 * _FINE) / (_PER_CELL * _FINE)
+    nearness = _NO_WALL - distance.clip(_WHOLE_WALL, _CLEAR)
+    solid = (_SOLID + 1 - distance).clip(0, 1)
+    # A face is half a cell from the last center. A ramp one step wide hides where the samples fall.
+    inside = (np.minimum(0.5 - distance, distance - _CORE) / _STEP + 0.5).clip(0, 1)
+    return np.column_stack([nearness, solid, inside])
+
+
+_EFFECTS = _effects()
 
 
 @rules
 class Walls(NamedTuple):
     distances: NDArray[np.float32]  # [row, column], to the nearest obstacle; negative inside one
+    corners: NDArray[np.uint32]  # the same as bytes, for the four cells from each one up and to the right
+    strides: Int8s  # how many samples from here on are sure to be on open floor, or if negative, in solid
     cell_m: float
 
-    def crossed(self, ax_m: float, ay_m: float, bx_m: float, by_m: float) -> tuple[float, float]:
+    def crossed(self, ax_m: float, ay_m: float, bx_m: float, by_m: float, most: float) -> tuple[float, float]:
         """The walls between two points along the plan's own axes, and the meters inside them.
 
-        An end deep in an obstacle has crossed half its face.
+        An end deep in an obstacle has crossed half its face. The count may stop once it is past `most`.
         """
         if not self.distances.size:
             return 0.0, 0.0
@@ -49,38 +69,74 @@ class Walls(NamedTuple):
         ax, ay = self.stepped_back(ax_m * scale + shift, ay_m * scale + shift)
         bx, by = self.stepped_back(bx_m * scale + shift, by_m * scale + shift)
         rows, columns = self.distances.shape
-        enter, leave = part_within(ax, ay, bx - ax, by - ay, columns - 1, rows - 1)
+        # A cell inside the margin's edge, so that rounding takes no sample outside.
+        enter, leave = part_within(ax - 1, ay - 1, bx - ax, by - ay, columns - 3, rows - 3)
         length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
         if not (enter < leave and length):
             return 0.0, 0.0
         along_x, along_y = (bx - ax) / length, (by - ay) / length
-        walked, end = enter * length, leave * length
+        x, y, length = ax + enter * length * along_x, ay + enter * length * along_y, (leave - enter) * length
+        return self.walk(x, y, along_x, along_y, length, most)
+
+    def walk(
+        self, x: float, y: float, along_x: float, along_y: float, length: float, most: float
+    ) -> tuple[float, float]:
+        """A wall is a whole rise in nearness, or a room's width of solid."""
+        walls_per_solid = _STEP * self.cell_m / _SOLID_M_PER_WALL
+        one = float(1 << _POINT)
+        at_x, at_y, step_x, step_y = (
+            int(x * one),
+            int(y * one),
+            int(_STEP * along_x * one),
+            int(_STEP * along_y * one),
+        )
         # `level` follows the nearness up at once, and down only once the link has drawn `_RAGGED` away.
-        level = max(_nearness(self.distance_at(ax + walked * along_x, ay + walked * along_y)), 0.0)
-        rises, solid, inside = level / 2, 0.0, 0.0
-        walked += _STEP / 2
-        while walked < end:
-            x, y = ax + walked * along_x, ay + walked * along_y
-            # The nearest cell is within 1 of the truth, which is enough to stride over open floor and solid.
-            rough = self.distances[np.uint64(y + 0.5), np.uint64(x + 0.5)]
-            if rough > _CLEAR + 1:
-                level, walked = 0.0, walked + _whole_steps(rough - _NO_WALL - 1)
-            elif rough < _CORE - 2 and level == _FULL:
-                stride = _whole_steps(_CORE - 2 - rough)
-                solid, walked = solid + min(stride, end - walked), walked + stride
+        level = max(_EFFECTS[self.sample(at_x, at_y), 0], 0.0)
+        end = self.sample(int((x + length * along_x) * one), int((y + length * along_y) * one))
+        at_end = _EFFECTS[end, 0]
+        at_x, at_y = at_x + (step_x >> 1), at_y + (step_y >> 1)
+        left, rises = int(length / _STEP + 0.5), (level - max(at_end, 0.0)) / 2
+        beyond = left + 0.5 - length / _STEP  # of the last sample's step, past the end
+        solid = inside = last_solid = last_inside = 0.0
+        while left:
+            stride = int(self.strides[self.place(at_x, at_y)])
+            if stride > 0 or (stride < 0 and level == _FULL):
+                steps, last_solid, last_inside = min(abs(stride), left), 1.0 * (stride < 0), 0.0
+                level, solid = level * last_solid, solid + steps * last_solid
+                at_x, at_y = at_x + steps * step_x, at_y + steps * step_y
             else:
-                distance = self.distance_at(x, y)
-                nearness = _nearness(distance)
-                rises += max(nearness - level, 0.0)
-                level = min(max(level, nearness), nearness + _RAGGED)
-                step = min(_STEP, end - walked)
-                solid += step * min(max(_SOLID + 1 - distance, 0.0), 1.0)
-                # A face is half a cell from the last center. A ramp one step wide hides where samples fall.
-                inside += step * min(max(min(0.5 - distance, distance - _CORE) / _STEP + 0.5, 0.0), 1.0)
-                walked += _STEP
-        nearness = _nearness(self.distance_at(ax + end * along_x, ay + end * along_y))
-        rises += max(nearness - level, 0.0) - max(nearness, 0.0) / 2
-        return rises / _FULL + solid * self.cell_m / _SOLID_M_PER_WALL, inside * self.cell_m
+                steps = min(_RUN, left)
+                for _ in range(steps):
+                    row = self.sample(at_x, at_y)
+                    nearness, last_solid, last_inside = _EFFECTS[row, 0], _EFFECTS[row, 1], _EFFECTS[row, 2]
+                    raised = level if level > nearness else nearness  # `max` would also test for NaN
+                    rises += raised - level
+                    level = raised if raised < nearness + _RAGGED else nearness + _RAGGED
+                    solid, inside = solid + last_solid, inside + last_inside
+                    at_x, at_y = at_x + step_x, at_y + step_y
+            left -= steps
+            walls = (
+                rises * (1 / _FULL) + (solid - last_solid) * walls_per_solid
+            )  # the least that it can end at
+            if walls > most:
+                return walls, 0.0
+        rises += max(at_end - level, 0.0)
+        solid, inside = solid - beyond * last_solid, inside - beyond * last_inside
+        return rises / _FULL + solid * walls_per_solid, inside * _STEP * self.cell_m
+
+    def place(self, x: int, y: int) -> tuple[np.uint64, np.uint64]:
+        """The row and the column of a position in fixed point. Unsigned, which spares a check for the sign."""
+        return np.uint64(y >> _POINT), np.uint64(x >> _POINT)
+
+    def sample(self, x: int, y: int) -> np.uint64:
+        """The distance at a position in fixed point, as a row of `_EFFECTS`. Two rows of cells go in one product."""
+        corners, right, up = (
+            int(self.corners[self.place(x, y)]),
+            (x >> _POINT - 8) & 255,
+            (y >> _POINT - 8) & 255,
+        )
+        rows = (corners & 0xFF00FF) * (256 - right) + (corners >> 8 & 0xFF00FF) * right
+        return np.uint64(((rows & 0xFFFF) * (256 - up) + (rows >> 16) * up) * _FINE >> 16)
 
     def floor(self, most_cells: int) -> tuple[Bools, float]:
         """The plan's cells that are outside every wall, joined until they are few enough, and their side."""
@@ -112,18 +168,7 @@ class Walls(NamedTuple):
         return float(below + (y - row) * (above - below))
 
 
-NO_WALLS = Walls(np.zeros((0, 0), np.float32), 1.0)
-
-
-@rule
-def _nearness(distance: float) -> float:
-    return _NO_WALL - min(max(distance, _WHOLE_WALL), _CLEAR)
-
-
-@rule
-def _whole_steps(room: float) -> float:
-    """To the first sample beyond `room`, so that a stride moves none of the later ones."""
-    return float(np.floor(room * (1 / _STEP)) + 1) * _STEP
+NO_WALLS = Walls(np.zeros((0, 0), np.float32), np.zeros((0, 0), np.uint32), np.zeros((0, 0), np.int8), 1.0)
 
 
 @rule
@@ -155,7 +200,22 @@ def find_walls(free: Bools, pixel_m: float) -> Walls:
     # Measuring back from a wider outline fills the gaps and notches that a scan leaves.
     near = distances <= _HALF_GAP
     distances[near] = np.minimum(distances, _HALF_GAP + 1 - ndimage.distance_transform_edt(near))[near]
-    return Walls(distances, cell_m)
+    return Walls(distances, _corners(distances), _strides(distances), cell_m)
+
+
+def _corners(distances: NDArray[np.float32]) -> NDArray[np.uint32]:
+    steps = np.rint((distances - _LEAST_DISTANCE) * _PER_CELL).clip(0, 255).astype(np.uint32)
+    steps = np.pad(steps, (0, 1), "edge")
+    return np.asarray(steps[:-1, :-1] | steps[:-1, 1:] << 8 | steps[1:, :-1] << 16 | steps[1:, 1:] << 24)
+
+
+def _strides(distances: NDArray[np.float32]) -> Int8s:
+    """A position is within a step of its cell's center. A short stride would save less than its test costs."""
+    open_steps, solid_steps = (distances - _NO_WALL) // _STEP, (_CORE - 1 - distances) // _STEP
+    strides = np.where(
+        open_steps >= _RUN // 2, open_steps, np.where(solid_steps >= _RUN // 2, -solid_steps, 0)
+    )
+    return strides.clip(-127, 127).astype(np.int8)
 
 
 def _in_cells(blocked: Bools, pixel_m: float) -> tuple[Bools, float]:

@@ -53,3 +53,15 @@ def test_a_link_clears_walls_that_it_passes_above():
     assert measures(two_rooms(), [2, 2, 1], ends, 2.0)["walls"] == pytest.approx([1, 1, 0, 0])
     assert measures(two_rooms(), ends, [2, 2, 1], 2.0)["walls"] == pytest.approx([1, 1, 0, 0])
     assert not np.any(list(measures(two_rooms(), [2, 2, 2.1], ends[1:], 2.0).values()))
+
+
+def test_counting_stops_early_only_past_the_limit():
+    free = np.ones((100, 120), bool)
+    free[:80, 10::15] = False
+    building = make_building(walled_plan(free, 0.1), dict.fromkeys(TERMS, 3))
+    stopped = 0
+    for a, b, (most_db, _, _) in np.random.default_rng(0).uniform(0, [12, 10, 1], (300, 3, 3)):
+        whole_db, loss_db = (building.loss_db(a, b, limit_db) for limit_db in (np.inf, 2 * most_db))
+        assert loss_db == whole_db or 2 * most_db < loss_db < whole_db + 3
+        stopped += loss_db != whole_db
+    assert stopped > 30

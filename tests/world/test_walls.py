@@ -9,7 +9,7 @@ FINE_M = (0.03, 0.05, 0.1)
 
 
 def walls_between(plan, ax_m, ay_m, bx_m, by_m):
-    return plan.walls_along((ax_m, ay_m, 0), (bx_m, by_m, 0))[0]
+    return plan.walls_along((ax_m, ay_m, 0), (bx_m, by_m, 0), np.inf)[0]
 
 
 def pixel_centers_m(width_m, height_m, pixel_m):

@@ -46,7 +46,7 @@ def test_every_image_mode_gives_the_same_plan(tmp_path, mode):
 def test_yaw_turns_the_plan_about_its_origin(tmp_path):
     plan = MapFile(write_map(tmp_path, ".#.", origin=(5, 5, math.pi / 2))).read()
     assert Grid(plan, 1.0).centers_m(np.array([2])) == pytest.approx(np.array([[4.5, 7.5]]))
-    assert plan.walls_along((4.5, 5.5, 0), (4.5, 7.5, 0))[0] == pytest.approx(1, abs=0.2)
+    assert plan.walls_along((4.5, 5.5, 0), (4.5, 7.5, 0), np.inf)[0] == pytest.approx(1, abs=0.2)
 
 
 def test_nothing_slips_through_a_diagonal_wall(tmp_path):
