@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from netsim.core.errors import InputError, located
@@ -100,7 +101,7 @@ class ScenarioUse:
 
     def idle_keys(self) -> dict[str, str]:
         """The given keys that a choice of model leaves idle, with the reasons. A stray one is an error."""
-        given = {key: self._entry(key) for key in _keys_in(self.scenario, given_only=True)}
+        given = {key: self.why_unused(key) for key in _keys_in(self.scenario, given_only=True)}
         # A saved result lists every key, with the defaults of its day: only later changes were really given.
         if (changed := self.scenario.changed_since_saved) is not None:
             given = {key: why for key, why in given.items() if any(_within(key, own) for own in changed)}
@@ -126,8 +127,12 @@ class ScenarioUse:
         return min(found, key=lambda why: _PRECEDENCE.index(why and why.status))
 
     def _entries_within(self, key: str) -> list[Unused | None]:
-        below = [name for name in _keys_in(self.scenario, given_only=False) if name.startswith(f"{key}.")]
+        below = [name for name in self._all_keys if name.startswith(f"{key}.")]
         return [self._entry(name) for name in (key, *below)]
+
+    @cached_property
+    def _all_keys(self) -> list[str]:
+        return list(_keys_in(self.scenario, given_only=False))
 
     def _widest_alike(self, key: str, why: Unused) -> str:
         """A table of which nothing is used is named once, and not key by key."""

@@ -28,6 +28,9 @@ _PLACES = ("world", "agents.positions_m", "agents.height_m")
 _MODES = ("radio.standard", "radio.bandwidth_hz", "radio.streams", "radio.guard_interval_s")
 _FRAMES = ("radio.bitrate_bps", "radio.transmit_mw", "radio.listen_mw", *_MODES)
 _RECEIVERS = ("spectrum.base_station_m", "spectrum.receivers_m", "spectrum.receiver_distance_m")
+_UNICAST = tuple(
+    f"access.{key}" for key in ("acknowledge", "max_retries", "rate_bps", "rts", "max_attempts", "aggregate")
+)
 _PAYOFFS = ("payoff", "cheats", "enforcement")
 
 
@@ -52,7 +55,7 @@ def use_in_run(plan: Plan) -> ScenarioUse:
         if plan.may_carry_messages and plan.link_sampling:
             use.uses("radio.bitrate_bps")
         if plan.may_carry_messages and plan.network:  # which may be unicast
-            use.uses("access.acknowledge", "access.max_retries")
+            use.uses(*_UNICAST)
         if plan.accesses:
             _use_air(use, plan)
         if plan.robots:
@@ -286,8 +289,8 @@ def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
         overlaps = not is_scheduled or len(network.accesses) > 1
         use.uses_if(overlaps, "spectrum.capture", otherwise="scheduled frames never overlap")
     floods = all(routing.settings.floods for routing in network.routings)
-    if isinstance(settings, CsmaSettings) and (floods or not network.sources["has_one_destination"].any()):
-        use.idle("access.acknowledge", "access.max_retries", because="only unicast frames are acknowledged")
+    if floods or not (network.sources["has_one_destination"].any() or network.relays.any()):
+        use.idle(*_UNICAST, because="only unicast frames are acknowledged, or have a rate of their own")
     if traffic is None:
         return
     use.uses("traffic")
