@@ -15,6 +15,7 @@ from netsim.games.matrix import list_others
 
 # A potential that is declared exact is worked out in full at a run's first switches, and then now and then.
 _FIRST_CHECKS, _CHECK_EVERY = 100, 4096
+_PLAIN = (float, int)  # which need no closer look
 
 
 @rules
@@ -95,7 +96,7 @@ def gain_call(utility: Callable[..., float], lineup: Lineup, labels: Sequence[An
     def gain(agent: int, trial_row: int, own_row: int, count: int) -> float:
         heard = dict(zip(agents[:count].tolist(), label_of(rows[:count]).tolist(), strict=False))
         new, old = utility(agent, labels[trial_row], heard.copy()), utility(agent, labels[own_row], heard)
-        if not (type(new) is type(old) is float and math.isfinite(new - old)):
+        if not (type(new) in _PLAIN and type(old) in _PLAIN and math.isfinite(new - old)):
             new = finite(new, "utility", agent, labels[trial_row], heard)
             old = finite(old, "utility", agent, labels[own_row], heard)
         return difference(new, old)
