@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import netsim
+from analysis.wifi_cells import bianchi_bps, cell, reference_cell, ring_m
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "reference"
 FLAT = {"model": "log_distance", "exponent": 0, "reference_loss_db": 0}
@@ -147,8 +148,34 @@ def packets():
         )
 
 
+def wifi():
+    for row in reference("wifi_cells_ns3").query("ns3 == 3.37").itertuples():
+        found = runs(reference_cell(row), {}, 5)
+        senders = "hidden pair" if row.layout == "hidden" else f"{row.stations} × {row.rate_hz:g} Hz"
+        case = f"{row.standard}, {senders} at {row.mbps:g} Mbit/s{' with RTS' * row.rts}"
+        if row.mean_delay_s < 0.01:
+            yield (
+                f"{case}: mean delay (ms)",
+                "ns-3.37",
+                1000 * row.mean_delay_s,
+                estimate(1000 * found.mean_delay_s),
+            )
+        else:
+            yield (
+                f"{case}: goodput (Mbit/s)",
+                "ns-3.37",
+                row.goodput_bps / 1e6,
+                estimate(found.goodput_bps / 1e6),
+            )
+    for stations in (5, 20, 50):
+        found = runs(cell(ring_m(stations, 0), 5, 1, rate_bps=54e6), {}, 5)
+        known = round(bianchi_bps(stations, 326e-6, 282e-6) / 1e6, 2)
+        case = f"802.11a, {stations} saturated at one place: goodput (Mbit/s)"
+        yield case, "Bianchi's model", known, estimate(found.goodput_bps / 1e6)
+
+
 if __name__ == "__main__":
     print("| Case | Known from | Known | netsim |\n| --- | --- | --- | --- |")
-    for group in (channel, learning, slots, packets):
+    for group in (channel, learning, slots, packets, wifi):
         for case, source, known, ours in group():
             print(f"| {case} | {source} | {known:.10g} | {ours} |")

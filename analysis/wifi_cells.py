@@ -1,6 +1,7 @@
 """The scenarios that analysis/baselines/wifi_ns3.cc runs, for the validation, the benchmark and the tests."""
 
 import numpy as np
+from scipy import optimize
 
 HIDDEN_PAIR_M = [[0, 0], [90, 0], [45, 0]]
 
@@ -36,4 +37,19 @@ def reference_cell(row):
         {"model": "poisson", "rate_hz": row.rate_hz, "queue_packets": row.queue_packets},
         rate_bps=row.mbps * 1e6,
         rts=bool(row.rts),
+    )
+
+
+def bianchi_bps(stations, success_s, collision_s, payload_bytes=1472, attempts=7):
+    """Saturation goodput by Bianchi's model (IEEE JSAC 18, 2000), with a limit on attempts."""
+    stages = np.arange(attempts)
+    mean_slots = (np.minimum(16 * 2**stages, 1024) + 1) / 2
+
+    def sends(collides):
+        return np.sum(collides**stages) / np.sum(collides**stages * mean_slots)
+
+    chance = sends(optimize.brentq(lambda p: 1 - (1 - sends(p)) ** (stations - 1) - p, 0, 1))
+    idle, success = (1 - chance) ** stations, stations * chance * (1 - chance) ** (stations - 1)
+    return (
+        8 * payload_bytes * success / (idle * 9e-6 + success * success_s + (1 - idle - success) * collision_s)
     )

@@ -28,7 +28,7 @@ from netsim.core.settings import Settings
 from netsim.layers.layer import START, TIMER, Layer, contract
 from netsim.layers.node import Node
 from netsim.layers.port import Port
-from netsim.phy.base import Phy
+from netsim.phy.base import Phy, bytes_within
 
 PACKET, SENT, FRAME, SENSED, CHANNEL, QUEUED, BRIDGE, GARBLED, MEASURED = range(2, 11)
 
@@ -99,7 +99,8 @@ class MacContext(NamedTuple):
     @property
     def slot_bytes(self) -> float:
         """The longest frame that fits a slot."""
-        return float(math.floor(self.bitrates_bps[self.agents].min() * self.slot_ns / 8e9 + 1e-6))
+        modes = self.modes[self.first_modes[np.unique(self.groups[self.agents])]]
+        return min(bytes_within(mode, self.slot_ns) for mode in modes)
 
     def new_states(self, state: np.dtype[np.void]) -> Records:
         """A record of zeros for each agent, to be read as `states[node.agent]`."""

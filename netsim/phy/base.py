@@ -36,6 +36,16 @@ def airtime_ns(mode: Any, size_bytes: float) -> int:
     return max(int(np.rint(8 * size_bytes / mode["bitrate_bps"] * NS_PER_S)), 1)
 
 
+def bytes_within(mode: Any, time_ns: int) -> float:
+    """The longest frame whose airtime is at most this."""
+    bits = mode["bitrate_bps"] * time_ns / NS_PER_S
+    if mode["symbol_ns"]:
+        bits = (time_ns - mode["preamble_ns"]) // mode["symbol_ns"] * mode["bits_per_symbol"] - mode[
+            "extra_bits"
+        ]
+    return float(math.floor(bits / 8 + 1e-6))
+
+
 def arrival_probability(mode: Any, size_bytes: float, snr_db: Floats) -> Floats:
     """Of a lone frame in a mode with an error curve of its own, once its preamble is found."""
     errors = np.vectorize(lambda snr: errors_per_bit(mode, snr), otypes=[float])(

@@ -21,7 +21,8 @@ def phy_class(radio: RadioSettings, reception: str) -> type[Phy]:
             raise InputError(f'radio.{key}: only Wi-Fi has it; set radio.standard, such as "802.11n"')
     if radio.standard and reception == "sinr":
         raise InputError(
-            f'spectrum.reception: {radio.standard} has an error curve, not the threshold of "sinr"; remove this key'
+            f'radio.standard: {radio.standard} has an error curve, not the threshold of "sinr"; '
+            "give it in the top-level [radio], for all groups, and leave spectrum.reception out"
         )
     return Oqpsk if radio.standard or reception == "oqpsk" else Phy
 

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from netsim.core.errors import InputError
+from netsim.core.errors import InputError, suggest
 from netsim.layers.records import OUTCOMES
 from netsim.plots.style import BLUE, GRAY, GREEN, RED, axes, label
+from netsim.plots.world import floor_plan
 from netsim.results.run import Run
 
 _RATES = {
@@ -62,6 +63,40 @@ def losses(run: Run, ax: Axes | None = None) -> Axes:
     ax.bar_label(bars, [f"{count:,}" for count in counts], padding=3)
     ax.set(xlim=(0, 1.15), xticks=np.linspace(0, 1, 6), ylim=(len(names) - 0.5, -0.5))
     return label(ax, "share of (packet, intended receiver) pairs", "")
+
+
+def loss_map(run: Run, ax: Axes | None = None, flow: str | None = None) -> Axes:
+    """Where packets were lost, by cause: for those from an access point, at the station that they were for."""
+    if "loss" not in run.table_names or run.scenario.reception == "collision":
+        raise InputError(
+            "this run has no places of losses; they need a radio.standard, a [channel] and the log"
+        )
+    lost, agents, names = run.table("loss"), run.table("agents"), list(run.table("flows")["flow"])
+    if flow is not None:
+        if flow not in names:
+            raise InputError(f"there is no flow {flow!r}; {suggest(flow, names)}")
+        lost = lost[lost["flow"] == flow]
+    wired = [
+        name for name, group in run.scenario.all_groups.items() if getattr(group.access, "is_wired", False)
+    ]
+    access_points = agents[agents["group"].isin(wired)] if wired else agents[:0]
+    is_down = lost["agent"].isin(access_points["agent"])
+    x_m, y_m = (lost[axis].mask(is_down, lost[f"destination_{axis}"]) for axis in ("x_m", "y_m"))
+    ax = floor_plan(run.scenario, ax)
+    for outcome, count in lost["outcome"].value_counts().items():  # the rarest last, on top
+        if count:
+            own, name = lost["outcome"] == outcome, f"{str(outcome).replace('_', ' ')}: {count:,}"
+            color = f"C{OUTCOMES.index(outcome) - 1}"
+            ax.scatter(
+                x_m[own], y_m[own], s=10, color=color, linewidths=0, label=name, zorder=2, rasterized=True
+            )
+    if len(access_points):
+        ax.scatter(
+            access_points["x_m"], access_points["y_m"], marker="^", color="k", label="access point", zorder=3
+        )
+    if len(lost) or len(access_points):
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
+    return ax
 
 
 def reach(run: Run, ax: Axes | None = None) -> Axes:

@@ -146,12 +146,12 @@ class NetworkPlan:
         for access in self.accesses:
             if isinstance(access.settings, MacSettings):
                 backlogs[access.members] = access.settings.backlog_packets(self.context)
-        is_wired, is_bridged, has_priorities = (
+        is_wired, self.is_bridged, has_priorities = (
             np.any([access.members & _has(access, key) for access in self.accesses], axis=0)
             for key in ("is_wired", "is_bridged", "has_priorities")
         )
         for routing in self.routings:
-            if (self.relays & is_bridged)[routing.agents].any() and not routing.settings.floods:
+            if (self.relays & self.is_bridged)[routing.agents].any() and not routing.settings.floods:
                 raise InputError(
                     "routing.protocol: access points relay for their stations; remove [routing], or access.role"
                 )
