@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from netsim.calibration.api import fit_channel as fit_channel
     from netsim.calibration.fit import ChannelFit as ChannelFit
+    from netsim.calibration.saved import load_fit as load_fit
     from netsim.channel.channel import Channel as Channel
     from netsim.core.errors import InputError as InputError
     from netsim.core.errors import ModelWarning as ModelWarning
     from netsim.core.jit import compiled as compiled
     from netsim.core.withholding import WithheldWarning as WithheldWarning
     from netsim.games.custom import Game as Game
+    from netsim.planning.path import plan_path as plan_path
+    from netsim.planning.placement import place_radios as place_radios
+    from netsim.planning.relays import place_relays as place_relays
     from netsim.report.page import write_report as write_report
     from netsim.results.run import Run as Run
     from netsim.results.run import load_run as load_run
@@ -46,6 +50,10 @@ _NAMES_BY_MODULE = {
     "core.jit": ["compiled"],
     "robots.post": ["Message"],
     "robots.robot": ["Robot"],
+    "calibration.saved": ["load_fit"],
+    "planning.placement": ["place_radios"],
+    "planning.relays": ["place_relays"],
+    "planning.path": ["plan_path"],
     "core.errors": ["InputError", "ModelWarning"],
     "core.withholding": ["WithheldWarning"],
     "scenario.usage": ["UnusedKeyWarning"],

@@ -30,7 +30,11 @@ def pins(file):
     return versions(by_name((ROOT / file).read_text(encoding="utf-8").splitlines()), "==")
 
 
-BOUNDS = by_name(PROJECT["dependencies"] + PROJECT["optional-dependencies"]["cluster"])
+BOUNDS = by_name(
+    PROJECT["dependencies"]
+    + PROJECT["optional-dependencies"]["cluster"]
+    + PROJECT["optional-dependencies"]["ros"]
+)
 
 
 def test_the_lowest_versions_that_are_tested_are_the_lower_bounds():
@@ -60,9 +64,7 @@ def test_every_library_that_is_imported_has_a_bound():
                 )
                 imported |= {name.partition(".")[0] for name in names}
     pinned_by_others = {"llvmlite", "pydantic_core"}
-    in_extras = by_name(
-        PROJECT["optional-dependencies"]["ros"] + PROJECT["optional-dependencies"]["learning"]
-    )
+    in_extras = by_name(PROJECT["optional-dependencies"]["learning"])
     providers = packages_distributions()
     for library in imported - sys.stdlib_module_names - pinned_by_others - {"netsim"}:
         assert (BOUNDS | in_extras).keys() & map(canonicalize_name, providers[library]), library

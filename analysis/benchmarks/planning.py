@@ -46,9 +46,12 @@ def frames_per_s(overrides):
 def frames():
     for name, shadowing in {"with": SITE["channel"]["shadowing"], "without": None}.items():
         walled, open_floor = (
-            frames_per_s({"channel.shadowing": shadowing, "channel.wall_loss_db": loss_db}) for loss_db in (5, 0)
+            frames_per_s({"channel.shadowing": shadowing, "channel.wall_loss_db": loss_db})
+            for loss_db in (5, 0)
         )
-        yield costs(f"Frames among 150 moving nodes in walls, {name} shadowing", walled, "no walls", open_floor, 3)
+        yield costs(
+            f"Frames among 150 moving nodes in walls, {name} shadowing", walled, "no walls", open_floor, 3
+        )
 
 
 def plans():

@@ -16,6 +16,8 @@ from netsim.games.custom import Game
 from netsim.results.folder import PathLike
 from netsim.results.run import Run
 from netsim.scenario import Scenario, ScenarioSource, load_scenario
+from netsim.scenario.antennas import check_antennas_have_radios
+from netsim.scenario.degrees import in_meters
 from netsim.scenario.usage import report_keys
 from netsim.simulation.channels import floor_plan_of, propagation_of
 from netsim.simulation.component import Controllers, UserCode
@@ -103,6 +105,8 @@ def channel_of(scenario: Scenario, replication: int, fades: FadeProcess | None =
 def make_plan(scenario: Scenario, code: UserCode, engine: str, is_stepped: bool = False) -> Plan:
     """Check that the scenario can run, and prepare what its replications share."""
     with located(scenario.source):
+        scenario = in_meters(scenario)
+        check_antennas_have_radios(scenario)
         plan = Plan(scenario, code, engine, is_stepped)
         select_kinds(plan.event_kinds, logged_events(scenario))
     if lacking := [f"{name}=" for name in scenario.unsaved_code if name not in code.names()]:

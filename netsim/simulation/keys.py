@@ -111,7 +111,11 @@ def use_in_map(scenario: Scenario, along_route: bool) -> ScenarioUse:
         f"only the channel and the top-level [radio] shape {'a route' if along_route else 'a link map'}",
     )
     use.uses("seed", "replication", "agents.height_m", *_MODES)
-    use.uses(*["world.size_m", "world.map", "world.gray_is_floor", "world.wall_height_m"] * (not along_route))
+    use.uses(
+        *["world.size_m", "world.map", "world.topic", "world.gray_is_floor", "world.wall_height_m"]
+        * (not along_route)
+    )
+    use.uses(*["agents.positions_m"] * bool(scenario.groups and not along_route))  # of the default radios
     use_channel(use, fades_last=along_route)
     return ScenarioUse(use)
 
@@ -140,7 +144,7 @@ def use_changes(use: KeyUse) -> None:
 
 def use_places(use: KeyUse, on_grid: bool = False) -> None:
     scenario = use.scenario
-    use.uses("agents.positions_m")
+    use.uses("agents.positions_m", "agents.positions_deg", "world.origin_deg")
     use.uses_if(on_grid, "world.cell_m", otherwise="no game is played on the cells")
     if not (scenario.world and scenario.world.map):
         use.idle("world.gray_is_floor", because="there is no world.map")
@@ -159,7 +163,7 @@ def use_channel(use: KeyUse, fades_last: bool = False) -> None:
     loss, fading = channel.path_loss, channel.fading
     use.uses("channel", *_LINK_BUDGET)
     if channel.has_wall_losses:
-        use.uses("world.map", "world.gray_is_floor", "world.wall_height_m")
+        use.uses("world.map", "world.topic", "world.gray_is_floor", "world.wall_height_m")
         use.uses(*["agents.height_m"] * bool(getattr(use.scenario.world, "wall_height_m", None)))
     if not isinstance(loss, LogDistance | FreeSpace) or (channel.fit and channel.fit.has_heights):
         use.uses("agents.height_m")
@@ -220,7 +224,7 @@ def use_motion(use: KeyUse, watches_links: bool) -> None:
         if use.scenario.links and use.scenario.links.model == "channel":
             use.moot("links", because="the [channel] decides these links anyway")
     else:
-        watching = ("motion.step_s", "motion.base_m", "motion.pairs")
+        watching = ("motion.step_s", "motion.base_m", "motion.base_deg", "motion.pairs")
         use.stray(*watching, because="links are sampled only in a run without a game or [access]")
 
 
