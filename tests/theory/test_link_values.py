@@ -49,7 +49,7 @@ def law_by_hand(chance, temperature=TEMPERATURE):
             gain = utility(agent, 1 - profile[agent], heard) - utility(agent, profile[agent], heard)
             rates[source, source ^ (4 >> agent)] += weight / (1 + math.exp(-gain / temperature))
     balance = np.vstack([(rates - np.diag(rates.sum(axis=1))).T, np.ones(8)])
-    return np.linalg.lstsq(balance, np.eye(9)[-1])[0]
+    return np.linalg.lstsq(balance, np.eye(9)[-1], rcond=None)[0]
 
 
 @pytest.mark.parametrize(("key", "value", "chance"), CASES)

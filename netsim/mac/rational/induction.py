@@ -175,4 +175,4 @@ class _Stage:
 
 
 def _mean(law: Floats, terms: Floats) -> Floats:
-    return np.asarray(np.vecdot(law, terms))
+    return np.asarray(np.einsum("...i,...i->...", law, terms))
