@@ -61,7 +61,7 @@ def plans():
     yield takes("A path across the office", path_s, "s", 2)
 
 
-def rows():
+def measure(scale=1.0):
     if WILLOW.exists():
         yield from plans()
         yield from frames()

@@ -79,7 +79,7 @@ class _Search:
         self._free = slice(0, 3) if likelihood.is_spatial else slice(2, 3)
         design, power_dbm = readings.columns[:, :-1], readings.columns[:, -1]
         spread_db = max((power_dbm - design @ np.linalg.lstsq(design, power_dbm, rcond=None)[0]).std(), 1e-3)
-        if likelihood.radio.any():
+        if readings.radios > 1:
             likelihood.power_spread_db = float(
                 spread_db
             )  # a wide start, so that no offset passes for shadowing
@@ -125,7 +125,7 @@ class _Search:
             for _ in range(2):
                 self.likelihood.update_stand_ins(self.best, fades)
                 self._height, self.best = self._evaluate(logs)
-        if self.likelihood.radio.any():
+        if self.likelihood.readings.radios > 1:
             self.likelihood.power_spread_db = float(self.likelihood.power_spreads_db(self.best)[0])
             self._height, self.best = self._evaluate(logs)
         heights, nudged = zip(*(self._evaluate(logs + _NUDGE * axis) for axis in identity), strict=True)

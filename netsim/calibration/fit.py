@@ -61,7 +61,9 @@ class ChannelFit(Predictor):
             )
             self.height_m = float(np.median(measured.positions_m[:, 2]))
 
-        readings = Readings(places, np.column_stack([design, measured.power_dbm]), measured.censored)
+        readings = Readings(
+            places, np.column_stack([design, measured.power_dbm]), measured.censored, max(len(radios_m), 1)
+        )
         self._estimate = self._with_all_terms = estimate(readings, bool(radios_m))
         kept = supported(self._estimate.best.line.coefficients, self._estimate.best.line.covariance)
         if len(kept) < design.shape[1]:
@@ -92,7 +94,7 @@ class ChannelFit(Predictor):
         return summary | {str(key): float(mean) for key, mean in errors.items()} | self.measurements.counts
 
     @cached_property
-    def radios(self) -> pd.DataFrame:  # type: ignore[override]
+    def radios(self) -> pd.DataFrame:
         """A row for each radio: its position, its own power with a 95% interval, and its error when held out."""
         measured, line = self.measurements, self._estimate.best.line
         names = pd.Index(list(self._posterior.radios_m), name="radio")

@@ -22,16 +22,17 @@ _DAMPING = 0.7
 _ROWS_AT_ONCE = 2000
 _WALL_PRIOR_DB = 100.0  # so wide that it only keeps finite a loss that the readings cannot tell
 # The spreads of power among radios that are weighed, and the scale of their half-Cauchy prior.
-_SPREADS_DB, _USUAL_SPREAD_DB = np.geomspace(0.02, 50, 200), 3.0
+_SPREADS_DB, _USUAL_SPREAD_DB = np.geomspace(0.05, 50, 100), 3.0
 
 
 class Readings(NamedTuple):
     places: Floats
     columns: Floats  # the regressors, and then the power: the floor where censored
     censored: Bools
+    radios: int  # some may have no reading here
 
     def subset(self, rows: Ints) -> "Readings":
-        return Readings(self.places[rows], self.columns[rows], self.censored[rows])
+        return Readings(self.places[rows], self.columns[rows], self.censored[rows], self.radios)
 
 
 class Evaluation(NamedTuple):
@@ -114,7 +115,10 @@ class Likelihood:
         """[radio, column, column]: the weighted sums of squares and products, which are all that a line needs."""
         scaled = surprises / surprise_variance[:, None]
         return np.array(
-            [[np.bincount(self.radio, one * other) for one in scaled.T] for other in surprises.T]
+            [
+                [np.bincount(self.radio, one * other, self.readings.radios) for one in scaled.T]
+                for other in surprises.T
+            ]
         ).T
 
     def fit_line(self, products: Floats, spread_db: float) -> tuple[Line, float]:
@@ -134,7 +138,7 @@ class Likelihood:
 
     def power_spreads_db(self, at: Evaluation) -> Floats:
         """How much the radios differ: the posterior's median and its 95% interval. One radio tells nothing."""
-        if not self.radio.any():
+        if self.readings.radios == 1:
             return np.zeros(3)
         products, misfits = self.products(at.surprises, at.surprise_variance), []
         for spread_db in _SPREADS_DB:

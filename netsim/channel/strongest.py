@@ -4,10 +4,12 @@ import functools
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netsim.core.arrays import Floats
 from netsim.core.jit import kernel
 
+_Singles = NDArray[np.float32]  # twice as many fit a vector register
 _DRAWS = 512
 _STEP_DB, _STEPS = 0.02, 10_000  # of a table, which is centered on a margin of 0
 
@@ -23,10 +25,10 @@ def mean_at_strongest(
     """For each point, from means and deviations that are [source, point] and the sources' correlations."""
     normals, weights = _quadrature(len(margins_db))
     variances, axes = np.linalg.eigh(correlations)
-    normals = ((axes * np.sqrt(variances.clip(0))) @ axes.T @ normals).astype(np.float32)
+    shadows = ((axes * np.sqrt(variances.clip(0))) @ axes.T @ normals).astype(np.float32)
     steps = np.ascontiguousarray(margins_db.T / _STEP_DB + _STEPS / 2, np.float32)
     return _means(
-        table, steps, np.ascontiguousarray(deviations_db.T / _STEP_DB, np.float32), normals, weights
+        table, steps, np.ascontiguousarray(deviations_db.T / _STEP_DB, np.float32), shadows, weights
     )
 
 
@@ -43,7 +45,9 @@ def _quadrature(sources: int) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _means(table: Floats, means: Floats, deviations: Floats, normals: Floats, weights: Floats) -> Floats:
+def _means(
+    table: Floats, means: _Singles, deviations: _Singles, normals: _Singles, weights: Floats
+) -> Floats:
     results, best = np.empty(len(means)), np.empty(_DRAWS, np.int32)
     for point in range(len(means)):
         for draw in range(_DRAWS):

@@ -181,7 +181,8 @@ class _Finder:
         return self._straightened(way, floor)
 
     def _cost_per_m(self, chances: Floats) -> Floats:
-        return 1 + self._weight * (1 - chances) + _SHORTFALL_WEIGHT * (self._wanted - chances).clip(0)
+        shortfall: Floats = (self._wanted - chances).clip(0)
+        return 1 + self._weight * (1 - chances) + _SHORTFALL_WEIGHT * shortfall
 
     def _measure(self, one: Ints, other: Ints) -> tuple[Floats, Floats]:
         """The least link probability and the cost of the straight leg between each pair of nodes."""

@@ -1,5 +1,6 @@
 """The call that places radios for coverage."""
 
+import numbers
 import os
 import warnings
 from typing import Any
@@ -82,16 +83,13 @@ def place_radios(
 def _routes_m(outlook: Outlook, given: Any) -> list[Floats]:
     """One route may be given as it is, and not in a list."""
     is_file = isinstance(given, str | os.PathLike)
-    given = np.asarray(given) if hasattr(given, "__array__") else given
-    if not (is_file or (np.iterable(given) and len(given))):
+    if is_file or hasattr(given, "columns"):
+        given = [given]
+    elif not (isinstance(given, list | tuple | np.ndarray) and len(given)):
         raise InputError("routes_m: give a list of routes, each a list of positions")
-    first = given if is_file else given[0]
-    is_one = is_file or (
-        not hasattr(first, "columns")
-        and np.iterable(first)
-        and all(isinstance(part, int | float | np.number) for part in first)
-    )
-    return [positions_from(outlook, route, "routes_m") for route in ([given] if is_one else given)]
+    elif np.iterable(given[0]) and all(isinstance(part, numbers.Real) for part in given[0]):
+        given = [given]
+    return [positions_from(outlook, route, "routes_m") for route in given]
 
 
 def _served(

@@ -134,9 +134,9 @@ class Posterior:
             self.likeness, (source_m[None], points_m)
         )
         from_source, from_points = self.no_evidence(len(points_m)), self.no_evidence(len(points_m))
-        for radio in np.flatnonzero(source_shares):
+        for radio in np.flatnonzero(source_shares).tolist():
             from_source += source_shares[0, radio] * self.evidence(radio, points_m, self.beliefs)
-        for radio in np.flatnonzero(point_shares.any(axis=0)):
+        for radio in np.flatnonzero(point_shares.any(axis=0)).tolist():
             from_points += point_shares[:, [radio]] * self.evidence(radio, source_m[None], self.beliefs)
         return blended(near_source, from_source, near_points, from_points)
 
