@@ -22,7 +22,7 @@ from netsim.network.state import FRAMES_ENDED, MAC, ROUTING, Network, visits_wit
 from netsim.spectrum.medium import medium_with_room
 from netsim.spectrum.neighbor_cache import NeighborCache
 
-_FIRST_TIMERS = 4  # before batches are timed, which costs more than the few between two turns of a generator
+_FIRST_TIMERS = 16  # before batches are timed, which costs more than the few between two turns of a generator
 
 
 class NetworkDriver:
@@ -33,15 +33,16 @@ class NetworkDriver:
         self._entries: dict[Any, Callable[..., Any]] = {}
         self._alarms = [2 * NEVER_NS]  # those that are set, the earliest last
         self._last_alarm = 2 * net.end_ns  # later ones are not set
-        self._is_paused = net.port.state["is_paused"]
+        self._due_alarm: int | None = None  # during a pause, after which the steps go on without SimPy
+        self._is_paused = memoryview(net.port.state["is_paused"].view(np.int64))  # read faster than an array
         self._replace(self._with_room())
         self.wake_at_next()
 
     def call(self, entry: Callable[..., Any], *arguments: Any) -> Any:
         """Call a kernel whose first argument is the boxed network."""
-        if entry not in self._entries:
-            self._entries[entry] = bind(entry, self.box, *arguments)
-        return self._entries[entry](*arguments)
+        if (bound := self._entries.get(entry)) is None:
+            bound = self._entries[entry] = bind(entry, self.box, *arguments)
+        return bound(*arguments)
 
     def make_requests(self, entry: Callable[..., int], *arguments: Any) -> int:
         """Call a kernel that makes requests while there is room, carry them out, and return what it returned."""
@@ -126,7 +127,9 @@ class NetworkDriver:
 
     def set_alarm(self, alarm: int) -> None:
         """For the time of the next step, in the form that `Network.next_alarm` gives."""
-        if alarm < self._alarms[-1] and alarm <= self._last_alarm:
+        if self._due_alarm is not None:
+            self._due_alarm = min(alarm, self._due_alarm)
+        elif alarm < self._alarms[-1] and alarm <= self._last_alarm:
             self._alarms.append(alarm)
             self.env.at(alarm // 2, NETWORK if alarm % 2 else FRAME_END).callbacks.append(self._wake)
 
@@ -149,9 +152,10 @@ class NetworkDriver:
         if alarm < 0:
             alarm = self._run_on(before_ns, ends_until_ns, runs_ahead, alarm)
         if self._is_paused[0]:
-            self._is_paused[0] = False
+            self._is_paused[0], self._due_alarm = 0, alarm
             for listener in self.on_pause:
                 listener()
+            alarm, self._due_alarm = self._due_alarm, None
         return alarm
 
     def _run_on(self, before_ns: int, ends_until_ns: int, runs_ahead: bool, alarm: int) -> int:

@@ -1,15 +1,17 @@
 """Users' protocols: starting each node's generator, and passing on to it what its MAC reports."""
 
-from collections import deque
 from collections.abc import Mapping
 
-from netsim.core.environment import FIRST_AGENT, NS_PER_S, Process
+import numpy as np
+
+from netsim.core.environment import FIRST_AGENT, Process
 from netsim.core.jit import boxed
 from netsim.core.streams import branch
 from netsim.mac.custom import UserProtocol, start_protocol
 from netsim.network.driver import NetworkDriver
-from netsim.network.generator_mac import GeneratorMac
-from netsim.network.packet_radio import Delivery, PacketRadio, Shared
+from netsim.network.generator_mac import SENT, GeneratorMac
+from netsim.network.inboxes import Inboxes
+from netsim.network.packet_radio import PacketRadio, Shared
 from netsim.phy.radio import RadioSettings
 
 
@@ -24,10 +26,14 @@ class Generators:
     ) -> None:
         """`protocols` has each agent that a generator plays."""
         self._driver, self._mac, self._protocols, self._key = driver, mac, protocols, key
-        self._env, self._shared = driver.env, Shared(driver, mac, boxed(mac), usual_bytes, set())
+        self._env, self._shared = (
+            driver.env,
+            Shared(driver, mac, boxed(mac), usual_bytes, set(), Inboxes(mac)),
+        )
+        # A memoryview gives Python's own numbers, several times faster than an array.
+        self._heading, self._notices = memoryview(mac.heading), memoryview(mac.notices.view(np.int64))
         count = len(driver.net.nodes)
         self._radios: dict[int, PacketRadio] = {}
-        self._inboxes: list[deque[Delivery]] = [deque(maxlen=0)] * count
         self._joins, self._earlier_overflows = [0] * count, 0
         driver.on_pause.append(self._pass_reports)
         for agent in filter(driver.net.port.on.__getitem__, protocols):
@@ -59,28 +65,29 @@ class Generators:
             self._protocols[agent],
         )
         radio = self._radios[agent] = PacketRadio(self._shared, settings, agent, key)
-        self._inboxes[agent] = radio.inbox
+        port = self._driver.net.port
+        if (
+            port.queues[agent]["length"]
+            and (head := port.packets[port.queues[agent]["first"]])["is_announced"]
+        ):
+            radio.take_packet(int(head["origin"]), int(head["next_hop"]), int(head["created_ns"]))
         self._env.process(start_protocol(protocol, radio), f"the protocol of agent {agent}")
 
     def _pass_reports(self) -> None:
-        mac, radios, waiting = self._mac, self._radios, self._shared.waiting
-        sender, time_ns, arrivals, notices = mac.heading.tolist()
-        if not (arrivals or notices):
-            return
-        mac.heading.fill(0)
-        self._env.skip_to(time_ns)
-        if arrivals:
-            receivers, inboxes = tuple(mac.receivers[:arrivals].tolist()), self._inboxes
-            sent = (
-                radios[sender].on_air
-                if sender in radios
-                else (None, int(self._driver.net.port.frames[sender]["channel"]))
-            )
-            delivery = sender, *sent, time_ns / NS_PER_S, receivers, mac.powers_mw[:arrivals].copy()
-            for agent in receivers:
-                inboxes[agent].append(delivery)
-            for agent in filter(waiting.__contains__, receivers) if waiting else ():
+        heading, radios = self._heading, self._radios
+        frames, _, notices, time_ns = heading
+        if time_ns > self._env._now:
+            self._env.skip_to(time_ns)
+        if frames:
+            self._shared.inboxes.fill()
+            for agent in [agent for agent in self._shared.waiting if radios[agent].inbox]:
                 radios[agent].answer_receive()
-        for notice in mac.notices[:notices].tolist() if notices else ():
-            if notice >> 1 in radios:
-                radios[notice >> 1].take_notice(notice & 1)
+        heading[2] = 0
+        for first in range(0, 4 * notices, 4):
+            agent, origin, next_hop, created_ns = self._notices[first : first + 4]
+            if (radio := radios.get(agent)) is None:
+                continue
+            if origin == SENT:
+                radio.finish_sending()
+            else:
+                radio.take_packet(origin, next_hop, created_ns)

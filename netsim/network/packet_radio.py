@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from simpy import Event
 
-from netsim.core.arrays import Floats
 from netsim.core.environment import NS_PER_S
 from netsim.core.errors import InputError, whole_below
 from netsim.core.jit import Box
@@ -15,10 +14,9 @@ from netsim.core.numerics import from_db
 from netsim.core.streams import generator
 from netsim.network.driver import NetworkDriver
 from netsim.network.generator_mac import HEAD_OF_QUEUE, GeneratorMac, order_frame, sense
+from netsim.network.inboxes import Inboxes
 from netsim.phy.radio import RadioSettings
 from netsim.spectrum.frames import EVERYONE
-
-INBOX_FRAMES = 1000
 
 
 class Packet(NamedTuple):
@@ -39,11 +37,6 @@ class Frame(NamedTuple):
     time_s: float
 
 
-# A frame's sender, payload, channel and time, and its receivers with their powers. All their inboxes hold this
-# one tuple, so a frame that no one reads costs next to nothing.
-Delivery = tuple[int, Any, int, float, tuple[int, ...], Floats]
-
-
 class Shared(NamedTuple):
     """What all the radios of a run have in common."""
 
@@ -52,6 +45,7 @@ class Shared(NamedTuple):
     mac_box: Box[GeneratorMac]
     usual_bytes: float  # of a frame whose size is not given
     waiting: set[int]  # the agents that may be in `receive`
+    inboxes: Inboxes
 
 
 class PacketRadio:
@@ -59,8 +53,8 @@ class PacketRadio:
 
     # So that a misspelt setting is an error, and not a new attribute that changes nothing.
     __slots__ = (
-        *("env", "agent", "agents", "channels", "inbox", "on_air", "_driver", "_shared", "_settings", "_key"),
-        *("_queue", "_radio", "_random", "_channel", "_tx_power_dbm", "_power", "_sending", "_receiving"),
+        *("env", "agent", "agents", "channels", "inbox", "_driver", "_shared", "_settings", "_key"),
+        *("_radio", "_random", "_channel", "_tx_power_dbm", "_power", "_sending", "_receiving"),
         *("_awaiting_packet", "_head", "_retired", "_accounted", "_last_overflows"),
     )
 
@@ -69,17 +63,16 @@ class PacketRadio:
         self.env, self.agent = driver.env, agent
         self.agents, self.channels = len(driver.net.nodes), len(driver.net.medium.channels)
         self._driver, self._shared, self._settings, self._key = driver, shared, settings, key
-        self._queue, self._radio = driver.net.port.queues[agent], driver.net.medium.radios[agent]
+        self._radio = driver.net.medium.radios[agent]
         self.tx_power_dbm = settings.tx_power_dbm
         self._channel = self._radio["tuned"] = 0
-        self.inbox: deque[Delivery] = deque(maxlen=INBOX_FRAMES)
+        self.inbox = shared.inboxes.open(agent)
         self._sending: Event | None = None
         self._receiving: deque[Event] = deque()
         self._awaiting_packet: Event | None = None
-        self._head: Packet | None = None
+        self._head: Packet | None = None  # of its queue, until that is sent
         self._random: np.random.Generator | None = None
         self._retired = False
-        self.on_air: tuple[Any, int] = None, 0  # the last frame's payload and channel
         self._accounted = int(shared.mac.arrivals[agent])  # frames that were taken, or came before this radio
         self._last_overflows: int | None = None
 
@@ -144,9 +137,9 @@ class PacketRadio:
         if size_bytes is not None and not 0 < size_bytes <= 1e9:
             raise InputError(f"size_bytes must be above 0 and at most 1e9, not {size_bytes}")
         size = float(size_bytes or (destination != HEAD_OF_QUEUE) * self._shared.usual_bytes)
-        order = self.agent, destination, self._channel, size, *self._power, self.env.now_ns
+        order = self.agent, destination, self._channel, size, *self._power, self.env._now
         self._driver.set_alarm(self._driver.call(order_frame, self._shared.mac_box, *order))
-        self.on_air, self._sending = (payload, self._channel), Event(self.env)
+        self._shared.inboxes.payloads[self.agent], self._sending = payload, Event(self.env)
         return self._sending
 
     def receive(self, timeout_s: float | None = None) -> Event:
@@ -154,21 +147,25 @@ class PacketRadio:
         event = Event(self.env)
         if self._retired:
             return event
+        if not self.inbox:
+            self._shared.inboxes.fill()
         if self.inbox:
             return event.succeed(self._take())
         if self._receiving and not self._receiving[-1].callbacks:
             self._receiving.pop()
         self._receiving.append(event)
         self._shared.waiting.add(self.agent)
+        self._shared.mac.is_waiting[self.agent] = True
         if timeout_s is not None:
             self.env.timeout(max(timeout_s, 0)).callbacks.append(lambda _: self._give_up(event))
         return event
 
     def next_packet(self) -> Event:
         """Gives the first packet in the queue of the scenario's [traffic], once there is one."""
-        self._awaiting_packet = event = Event(self.env)
-        self._offer_packet()
-        return event
+        if self._head is not None and self._sending is None and not self._retired:
+            return Event(self.env).succeed(self._head)
+        self._awaiting_packet = Event(self.env)
+        return self._awaiting_packet
 
     def transmit(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError("this protocol works in slots, but the run does not; set spectrum.slot_s")
@@ -180,6 +177,7 @@ class PacketRadio:
         """The frames that a full inbox has dropped."""
         if self._last_overflows is not None:
             return self._last_overflows
+        self._shared.inboxes.fill()
         return int(self._shared.mac.arrivals[self.agent]) - self._accounted - len(self.inbox)
 
     def retire(self) -> None:
@@ -196,19 +194,30 @@ class PacketRadio:
             receiving.popleft().succeed(self._take())
         if not receiving:
             self._shared.waiting.discard(self.agent)
+            self._shared.mac.is_waiting[self.agent] = False
 
-    def take_notice(self, has_sent: int) -> None:
-        """For the driver."""
-        if has_sent and self._sending is not None and not self._retired:
+    def finish_sending(self) -> None:
+        """For the driver, like the next."""
+        if self._sending is not None and not self._retired:
             sent, self._sending = self._sending, None
-            sent.succeed()
-        self._offer_packet()
+            self.env.fire(sent)
+            if self._awaiting_packet is not None and self._head is not None:
+                self._offer_packet()
+
+    def take_packet(self, origin: int, next_hop: int, created_ns: int) -> None:
+        self._head = Packet(origin, None if next_hop == EVERYONE else next_hop, created_ns / NS_PER_S)
+        if self._awaiting_packet is not None:
+            self._offer_packet()
 
     def _take(self) -> Frame:
-        sender, payload, channel, time_s, receivers, powers_mw = self.inbox.popleft()
+        sender, payload, channel, time_ns, receivers, powers_mw = self.inbox.popleft()
         self._accounted += 1
         return Frame(
-            sender, payload, channel, 10 * math.log10(powers_mw[receivers.index(self.agent)]), time_s
+            sender,
+            payload,
+            channel,
+            10 * math.log10(powers_mw[receivers.index(self.agent)]),
+            time_ns / NS_PER_S,
         )
 
     def _give_up(self, event: Event) -> None:
@@ -217,17 +226,6 @@ class PacketRadio:
             event.succeed(None)
 
     def _offer_packet(self) -> None:
-        if (
-            self._awaiting_packet is None
-            or self._sending is not None
-            or self._retired
-            or not self._queue["length"]
-        ):
-            return
-        packet = self._driver.net.port.packets[self._queue["first"]]
-        if packet["is_announced"]:
-            if self._head is None:
-                to, created_s = int(packet["next_hop"]), int(packet["created_ns"]) / NS_PER_S
-                self._head = Packet(int(packet["origin"]), None if to == EVERYONE else to, created_s)
+        if self._awaiting_packet is not None and self._sending is None and not self._retired:
             awaiting, self._awaiting_packet = self._awaiting_packet, None
-            awaiting.succeed(self._head)
+            self.env.fire(awaiting, self._head)
