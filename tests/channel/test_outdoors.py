@@ -110,3 +110,41 @@ def test_sight_and_shadow_fading_have_the_reports_laws(model, heights_m, ground_
     assert_share(in_sight.sum(), worlds, chance)
     for state, sigma_db in zip((in_sight, ~in_sight), sigmas_db, strict=True):
         assert_mean((shadowed_db - plain_db)[state] ** 2, sigma_db**2)
+
+
+FREE = {"model": "free_space"}
+
+
+def gain_db(antennas, a, b, path_loss=FREE):
+    """Of the antennas alone."""
+    plain = scenario_of(path_loss, shadowed=True)
+    directed = netsim.load_scenario(plain, {"channel.antennas": antennas})
+    with_db, without_db = (netsim.build_channel(own).mean_power_dbm(a, b) for own in (directed, plain))
+    np.testing.assert_array_equal(with_db, netsim.build_channel(directed).mean_power_dbm(b, a))
+    return with_db - without_db
+
+
+def test_a_dipole_radiates_all_its_power_and_none_along_its_axis():
+    heights = (np.arange(2000) + 0.5) / 1000 - 1  # even steps of height share a sphere's area evenly
+    sphere_m = 50 * np.column_stack([np.sqrt(1 - heights**2), 0 * heights, heights])
+    upright = {"pattern": "dipole", "position_m": [0, 0, 0]}
+    assert np.mean(10 ** (gain_db([upright], [0, 0, 0], sphere_m) / 10)) == pytest.approx(1, abs=1e-3)
+    flat = upright | {"tilt_deg": 90, "heading_deg": 90}
+    np.testing.assert_allclose(
+        gain_db([flat], [0, 0, 0], [[9, 0, 0], [0, 9, 0], [0, 0, 9]]), [2.15, -27.85, 2.15]
+    )
+    assert gain_db([{"pattern": "dipole"}], [1, 2, 3], [9, 9, 3]) == pytest.approx(2 * 2.15)
+
+
+def test_a_sector_follows_its_heading_and_tilt_over_any_path_loss():
+    def toward(azimuth_deg, elevation_deg):
+        turn = 100 * np.exp(1j * np.radians(azimuth_deg))
+        return [turn.real, turn.imag, 25 + 100 * np.tan(np.radians(elevation_deg))]
+
+    sector = {"pattern": "sector", "position_m": [0, 0, 25], "heading_deg": 120}
+    ends = [toward(120, 0), toward(152.5, 0), toward(120, 32.5), toward(55, 65), toward(-60, 0)]
+    np.testing.assert_allclose(gain_db([sector], [0, 0, 25], ends, aerial("uma")), [8, 5, 5, -16, -22])
+    tilted = sector | {"tilt_deg": 10, "vertical_beamwidth_deg": 10, "gain_dbi": 17}
+    np.testing.assert_allclose(gain_db([tilted], [0, 0, 25], [toward(120, -10), toward(120, 0)]), [17, 5])
+    with pytest.raises(netsim.InputError, match="outside this model"):
+        gain_db([sector], [0, 0, 25], [0, 0, 400], aerial("uma"))
