@@ -9,7 +9,7 @@ from netsim.scenario.schema import Scenario
 
 
 def check_antennas_have_radios(scenario: Scenario) -> None:
-    antennas = getattr(scenario.channel, "antennas", None) or []
+    antennas = (scenario.channel.antennas if scenario.channel else None) or []
     placed_m = [own.position_m for own in antennas if own.position_m]
     if not placed_m:
         return

@@ -19,7 +19,7 @@ def in_meters(scenario: Scenario) -> Scenario:
     groups = scenario.groups or {}
     tables: list[Any] = [scenario.agents, scenario.motion]
     tables += [table for group in groups.values() for table in (group, group.motion)]
-    antennas = getattr(scenario.channel, "antennas", None) or []
+    antennas = (scenario.channel.antennas if scenario.channel else None) or []
     tables += antennas
     fit = scenario.channel.fit if scenario.channel else None
     of_fit = fit.summary.get("origin_deg") if fit else None

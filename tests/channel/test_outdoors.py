@@ -148,3 +148,26 @@ def test_a_sector_follows_its_heading_and_tilt_over_any_path_loss():
     np.testing.assert_allclose(gain_db([tilted], [0, 0, 25], [toward(120, -10), toward(120, 0)]), [17, 5])
     with pytest.raises(netsim.InputError, match="outside this model"):
         gain_db([sector], [0, 0, 25], [0, 0, 400], aerial("uma"))
+
+
+@pytest.mark.filterwarnings("ignore::netsim.core.withholding.WithheldWarning")
+def test_in_a_run_a_sector_in_degrees_reaches_ahead_and_not_behind():
+    mast = [48, 11, 10]
+    scenario = {
+        "duration_s": 1,
+        "radio": {"frequency_hz": 2.4e9, "tx_power_dbm": 0, "threshold_dbm": -85},
+        "channel": {"path_loss": FREE},
+        "motion": {"model": "waypoints", "routes_m": [[[0, 300, 10]]], "base_deg": mast},
+    }
+
+    def share_up(heading_deg, **at):
+        sector = {"pattern": "sector", "heading_deg": heading_deg} | at
+        run = netsim.run(netsim.load_scenario(scenario, {"channel.antennas": [sector]}))
+        return run.summary["base_up_fraction"]
+
+    assert [share_up(heading_deg, position_deg=mast) for heading_deg in (90, -90)] == [
+        1,
+        0,
+    ]  # 89.6 dB between them
+    with pytest.warns(netsim.ModelWarning, match="places no radio at"):
+        assert share_up(90, position_m=[0, 0, 9]) == 0
