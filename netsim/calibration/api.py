@@ -155,7 +155,7 @@ def fit_channel(
         floor_dbm=floor_dbm,
         unsigned=unsigned,
         sheet=sheet,
-        header=header.split(",") if isinstance(header, str) else header and list(map(str, header)),
+        header=header.split(",") if isinstance(header, str) else header and [str(name) for name in header],
         topics=[topic] if isinstance(topic, str) else list(topic or ()),
         joining=None if poses is None else joining,
         origin_deg=origin_deg,

@@ -155,7 +155,7 @@ def test_in_a_run_a_sector_in_degrees_reaches_ahead_and_not_behind():
     mast = [48, 11, 10]
     scenario = {
         "duration_s": 1,
-        "radio": {"frequency_hz": 2.4e9, "tx_power_dbm": 0, "threshold_dbm": -85},
+        "radio": {"frequency_hz": 2.4e9, "tx_power_dbm": 0, "noise_dbm": -95, "threshold_db": 10},
         "channel": {"path_loss": FREE},
         "motion": {"model": "waypoints", "routes_m": [[[0, 300, 10]]], "base_deg": mast},
     }
