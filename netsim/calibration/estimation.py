@@ -87,7 +87,11 @@ class _Search:
         self._prior = np.log([0.7 * spread_db, extent_m / 4, 0.7 * spread_db])[self._free]
         starts = [self._prior if start is None else start]
         if start is None and likelihood.is_spatial:
-            starts = [self._prior + np.array([0, shift, 0]) for shift in (-4.5, -3, -1.5, 0, 1.5)]
+            # Some with weak shadowing, as walls leave it. Without them, a very short one would stand in for fading.
+            shares, shifts = ((0, 0), (-0.6, 0.25)), (-4.5, -3, -1.5, 0, 1.5)
+            starts = [
+                self._prior + np.array([slow, shift, fast]) for slow, fast in shares for shift in shifts
+            ]
         self.logs = max(map(self._bounded, starts), key=lambda logs: self._evaluate(logs)[0])
         self._height, self.best = self._evaluate(self.logs)
         self.settled = any(self._step() < _TOLERANCE for _ in range(_MOST_STEPS))

@@ -7,7 +7,7 @@ from netsim.plots.overview import overview
 from netsim.plots.planning import placement, planned_path
 from netsim.plots.replay import animation
 from netsim.plots.route import route_power
-from netsim.plots.spectrum import losses, occupancy, rates, reach
+from netsim.plots.spectrum import loss_map, losses, occupancy, rates, reach
 from netsim.plots.study import bands, curve, distribution, heat_map
 from netsim.plots.team import potential, team
 from netsim.plots.world import floor_plan
@@ -22,6 +22,7 @@ __all__ = [
     "floor_plan",
     "heat_map",
     "link_map",
+    "loss_map",
     "losses",
     "occupancy",
     "outages",
