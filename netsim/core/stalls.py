@@ -1,6 +1,5 @@
 """Noticing users' processes that go on for ever at one instant."""
 
-from collections import Counter
 from typing import Any
 
 from netsim.core.errors import InputError
@@ -15,7 +14,7 @@ class Watch:
 
     def __init__(self) -> None:
         self.instant_ns, self.steps = 0, 0
-        self.extra_steps: Counter[tuple[int, str]] = Counter()  # by instant and owner
+        self.extra_steps: dict[tuple[int, str], int] = {}  # by instant and owner
 
 
 class Watched:
@@ -42,7 +41,7 @@ class Watched:
         if watch.steps <= STEPS_PER_INSTANT:
             return
         key = self._env._now, self.owner
-        watch.extra_steps[key] += 1
+        watch.extra_steps[key] = watch.extra_steps.get(key, 0) + 1
         if watch.extra_steps[key] > MORE_STEPS_PER_OWNER:
             raise InputError(
                 f"{self.owner} loops without time passing: over {STEPS_PER_INSTANT:,} steps at "

@@ -42,7 +42,12 @@ def exponential(key: int, index: int) -> float:
 
 def stream_key(seed: int, replication: int, purpose: str) -> int:
     """The key of everything drawn for one purpose in one replication."""
-    return branch(branch(branch(0, seed), replication), zlib.crc32(purpose.encode()))
+    return _third_branch(seed, replication, zlib.crc32(purpose.encode()))
+
+
+@scalar_rule
+def _third_branch(first: int, second: int, third: int) -> int:
+    return branch(branch(branch(0, first), second), third)
 
 
 @kernel

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from netsim.plots.motion import connectivity, message_counts, outages, recorded, tracks
-from netsim.plots.spectrum import losses, occupancy, rates, reach
+from netsim.plots.spectrum import loss_map, losses, occupancy, rates, reach
 from netsim.plots.team import potential, team
 from netsim.results.run import Run
 
@@ -38,6 +38,8 @@ def panels(run: Run) -> dict[str, Panel]:
         chosen["How far the packets got"] = reach
     if "delivered" in run.summary:
         chosen |= {"What became of the packets": losses, "Rates over time": rates}
+    if "loss" in run.table_names and run.scenario.reception != "collision":
+        chosen["Where packets were lost"] = loss_map
     if run.record.kind == "motion":
         chosen = {"Tracks": tracks, "Connectivity over time": connectivity, "Outages": outages}
     return chosen or {"Messages": message_counts}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from simpy import Event
 
@@ -59,7 +59,7 @@ class Drive:
             self._end_goal(reached=False)
         self.velocity = velocity
         if self.is_on:
-            self._start_leg(self._ground.drive, *velocity, self._top_speed)
+            self._start_leg(self._ground.drive, velocity, self._top_speed)
 
     def set_goal(self, goal: Point, speed_m_per_s: float | None = None) -> None:
         if not self.can_reach(goal):
@@ -90,7 +90,7 @@ class Drive:
             self.resume()
         elif self.velocity is not None:
             self._order += 1
-            self._start_leg(self._ground.drive, *STILL, math.inf)
+            self._start_leg(self._ground.drive, STILL, math.inf)
 
     def resume(self) -> None:
         """From wherever the robot is now."""
@@ -99,7 +99,7 @@ class Drive:
         if not self.is_on or self.velocity is None:
             return
         if self.goal is None:
-            self._start_leg(ground.drive, *self.velocity, self._top_speed)
+            self._start_leg(ground.drive, self.velocity, self._top_speed)
         elif not ground.ways.has_walls:
             self._follow([self.goal], self._order)
         elif self.can_reach(self.goal):
@@ -115,7 +115,7 @@ class Drive:
         if not turns:
             self._end_goal(reached=True)
             return
-        env, lasts_ns = self._ground.env, self._start_leg(self._ground.drive_to, *turns[0], self._speed)
+        env, lasts_ns = self._ground.env, self._start_leg(self._ground.drive_to, turns[0], self._speed)
         if env.now_ns + lasts_ns <= env.end_ns:
             env.at(env.now_ns + lasts_ns, FRAME_END).callbacks.append(
                 lambda _: self._follow(turns[1:], order)
@@ -127,8 +127,8 @@ class Drive:
         if arrival is not None:
             arrival.succeed(reached)
 
-    def _start_leg(self, start: Callable[..., int], x: Any, y: Any, z: Any, speed: float) -> int:
-        ground = self._ground
+    def _start_leg(self, start: Callable[..., int], toward: Point, speed: float) -> int:
+        ground, (x, y, z) = self._ground, toward
         if ground.refusal:
             raise InputError(ground.refusal)
         while (lasts_ns := start(self._agent, ground.env._now, x, y, z, speed)) == legs.LOG_IS_FULL:

@@ -8,6 +8,7 @@ from netsim.games.connected_coverage import ConnectedCoverageModel
 from netsim.mac.csma import CsmaSettings
 from netsim.mac.slotted.base import SignalKeys
 from netsim.mac.slotted.play import SlotDesign
+from netsim.routing.flood import FloodSettings
 from netsim.scenario import Scenario
 from netsim.scenario.groups import BASE
 from netsim.scenario.usage import KeyUse, ScenarioUse
@@ -292,7 +293,7 @@ def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
         use.moot("spectrum.exact", because="every link of this network is worked out anyway")
         overlaps = not is_scheduled or len(network.accesses) > 1
         use.uses_if(overlaps, "spectrum.capture", otherwise="scheduled frames never overlap")
-    floods = all(routing.settings.floods for routing in network.routings)
+    floods = all(isinstance(routing.settings, FloodSettings) for routing in network.routings)
     if floods or not (network.sources["has_one_destination"].any() or network.relays.any()):
         use.idle(*_UNICAST, because="only unicast frames are acknowledged, or have a rate of their own")
     if traffic is None:

@@ -78,8 +78,8 @@ class TeamComponent(Component):
             on=stage.agents.on,
             groups=roster.group_of,
             remembers=parts.remembers,
-            memory=np.tile(actions.astype(np.int32), (count * (parts.remembers or parts.hears_packets), 1)),
-            heard_ns=np.full((count * parts.hears_packets, count), -NEVER_NS),
+            memory=np.empty((count * (parts.remembers or parts.hears_packets), count), np.int32),
+            heard_ns=np.empty((count * parts.hears_packets, count), np.int64),
             max_age_ns=to_ns(parts.link_model.max_age_s) if isinstance(parts.link_model, PacketLinks) else 0,
             tally=new_tally(
                 len(roster.groups), setting.warmup_ns, game.least_maximum, setting.series_times_ns
@@ -90,12 +90,17 @@ class TeamComponent(Component):
             believed=np.zeros(count, np.int64),
             weights=np.zeros(game.space.counts.max() if weighs_all_actions else 0),
         )
+        team.memory[:], team.heard_ns[:] = actions, -NEVER_NS
         # In the log, an agent that joins late starts like the others, and is switched off at once.
-        late = np.flatnonzero(~team.on[:count])
-        team.on[late] = True
-        _place(team.game, np.arange(count), actions)
-        self._record(plan.start_kind, np.arange(count))
-        for agent in late.tolist():
+        late, players = (
+            [agent for agent, on in enumerate(team.on[:count].tolist()) if not on],
+            np.arange(count),
+        )
+        for agent in late:
+            team.on[agent] = True
+        _place(team.game, players, actions)
+        self._record(plan.start_kind, players)
+        for agent in late:
             team.on[agent] = False
             self.switched(agent, was_on=True)
         if stage.engine == "compiled":
