@@ -13,7 +13,7 @@ from netsim.scenario.loading import MANIFEST
 from netsim.study.identity import Identity, check_same
 from netsim.study.journal import Journal
 from netsim.study.ledger import OWN_COLUMNS, Batch
-from netsim.study.saving import open_study, publish
+from netsim.study.saving import open_study
 from netsim.study.study import Study
 
 
@@ -56,7 +56,7 @@ class SweepFolder:
             yield batch._replace(runs=batch.runs.filter(pc.field("error").is_null()))
 
     def publish(self, study: Study) -> None:
-        publish(study, Draft(self.path, overwrite=self._result_digest() == self._replaces))
+        study.publish(Draft(self.path, overwrite=self._result_digest() == self._replaces))
         self.nothing_unfinished = True
 
     def _result_digest(self) -> str | None:

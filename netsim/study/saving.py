@@ -1,4 +1,4 @@
-"""Finished sweeps on disk."""
+"""Opening finished sweeps."""
 
 import math
 import warnings
@@ -7,10 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from netsim.core.errors import InputError
-from netsim.core.text import as_json_values
-from netsim.results.folder import PROGRESS, Draft, PathLike, read_manifest, read_record, result_folder
+from netsim.results.folder import PROGRESS, PathLike, read_manifest, read_record, result_folder
 from netsim.results.run import Run, load_run
-from netsim.results.stores import ParquetSink, ParquetStore
+from netsim.results.stores import ParquetStore
 from netsim.scenario import Scenario, load_scenario
 from netsim.scenario.loading import MANIFEST
 from netsim.study.ledger import OWN_COLUMNS
@@ -20,20 +19,6 @@ from netsim.study.study import Study, StudyRecord
 
 class _SavedRecord(StudyRecord):
     tables: dict[str, int]
-
-
-def publish(study: Study, draft: Draft) -> None:
-    try:
-        copies = study.stored_inputs()
-        copies.write_to(draft.path)
-        inputs, *point_inputs = copies.overrides
-        sink = ParquetSink(draft.path / "tables")
-        for name, table in study.stored_tables().items():
-            sink.write_table(name, table)
-        contents = {"inputs": inputs, "point_inputs": point_inputs, "tables": sink.close()}
-        draft.publish("sweep", as_json_values(dict(study.record)) | contents)
-    finally:
-        draft.discard()
 
 
 def load_study(folder: PathLike) -> Study:

@@ -17,10 +17,12 @@ from pydantic import BaseModel
 
 from netsim.core.arrays import Floats
 from netsim.core.errors import InputError, suggest
+from netsim.core.text import as_json_values
 from netsim.core.withholding import explain_withheld
 from netsim.results.export import export_tables
 from netsim.results.folder import Draft, PathLike
 from netsim.results.inputs import Inputs, read_inputs
+from netsim.results.stores import ParquetSink
 from netsim.scenario import Scenario
 from netsim.study.points import combinations, describe, labels, matching
 from netsim.study.statistics import Estimate, check_confidence, estimate, estimate_difference
@@ -233,9 +235,20 @@ class Study:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write the manifest, the tables and a copy of the input files."""
-        from netsim.study.saving import publish
+        self.publish(Draft(folder, overwrite))
 
-        publish(self, Draft(folder, overwrite))
+    def publish(self, draft: Draft) -> None:
+        try:
+            copies = self.stored_inputs()
+            copies.write_to(draft.path)
+            inputs, *point_inputs = copies.overrides
+            sink = ParquetSink(draft.path / "tables")
+            for name, table in self.stored_tables().items():
+                sink.write_table(name, table)
+            contents = {"inputs": inputs, "point_inputs": point_inputs, "tables": sink.close()}
+            draft.publish("sweep", as_json_values(dict(self.record)) | contents)
+        finally:
+            draft.discard()
 
     def stored_inputs(self) -> Inputs:
         return self._inputs or read_inputs(map(self.scenario, [None, *range(len(self.record.counts))]))
