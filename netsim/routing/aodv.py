@@ -117,7 +117,8 @@ class Aodv(NamedTuple):
         if not needs_route(node, packet, self.states[node.agent]["hop_limit"]):
             return
         target = self.nearest(node, packet["destination"] + 0)
-        if target != NONE:
+        # A route may turn up during a search without a reply, and then those that wait go first.
+        if target != NONE and not self.search_for(node, packet["destination"] + 0)["ttl"]:
             self.send_data(node, packet, target)
         else:
             self.buffer.add(node, packet, NEVER_NS, NO_ROUTE)
@@ -241,7 +242,7 @@ class Aodv(NamedTuple):
         while handle != NONE and served < MOST_AT_ONCE:
             held = node.packet(handle)
             handle, destination = held["after"] + 0, held["destination"] + 0
-            search = self.searches[node.agent, destination_index(destination, len(self.states))]
+            search = self.search_for(node, destination)
             target = self.nearest(node, destination)
             if target != NONE:
                 search["ttl"] = 0
@@ -276,6 +277,9 @@ class Aodv(NamedTuple):
         search["ttl"] = 0
 
     # ---- Route discovery
+
+    def search_for(self, node: Node, destination: int) -> Any:
+        return self.searches[node.agent, destination_index(destination, len(self.states))]
 
     def search_further(self, node: Node, destination: int, search: Any) -> None:
         """Sections 6.3 and 6.4: rings that widen, and then the whole network with waits that double."""
@@ -484,8 +488,11 @@ class AodvSettings(RelayingModel):
     active_route_timeout_s: Interval = setting(
         3.0, "ACTIVE_ROUTE_TIMEOUT: how long an unused route stays valid."
     )
-    node_traversal_s: Interval = setting(
-        0.04, "NODE_TRAVERSAL_TIME: a generous time for one hop, which sets how long a search waits.", le=1e4
+    node_traversal_s: float = setting(
+        0.04,
+        "NODE_TRAVERSAL_TIME: a generous time for one hop, which sets how long a search waits.",
+        ge=1e-4,
+        le=1e4,
     )
     net_diameter: Whole = setting(35, "NET_DIAMETER: the most hops that a search goes.", ge=1, le=10**4)
     buffer_packets: Whole = setting(

@@ -116,7 +116,7 @@ def warn_of_sources_out_of_reach(plan: "NetworkPlan", counters: PacketCounters) 
     """After a run: of each flow with a source that has no routing, and lost most packets for want of power."""
     sources, outcomes = counters.sources, counters.outcomes
     is_far = 2 * outcomes[:, TOO_WEAK] > outcomes.sum(axis=1)
-    is_far &= (sources["has_one_destination"] > 0) & ~plan.relays[sources["agent"]]
+    is_far &= (sources["has_one_destination"] > 0) & ~(plan.relays | plan.is_bridged)[sources["agent"]]
     for number in np.unique(sources["flow"][is_far]):
         name, agents = plan.flows[number].name, sources["agent"][is_far & (sources["flow"] == number)]
         if name != OWN_FLOW:
