@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from netsim.channel.channel import as_point
 from netsim.core.arrays import Floats, Ints
 from netsim.core.destination import home_expanded
-from netsim.core.errors import InputError, located
+from netsim.core.errors import InputError, ModelWarning, located
 from netsim.core.tables.reading import Column, Request, read_table
 from netsim.core.tables.text import read_sheets
 from netsim.simulation.link_map import squares_m
@@ -25,19 +26,28 @@ _MOST_SQUARES = 4_000_000
 
 def positions_from(outlook: Outlook, given: Any, name: str, height_m: float | None = None) -> Floats:
     """(count, 3) from positions, or from a table's file with the columns x, y and optionally z."""
-    if not isinstance(given, str | os.PathLike):
-        return outlook.positions_m(given, name, height_m)
+    height_m = outlook.height_m if height_m is None else height_m
+    if isinstance(given, str | os.PathLike):
+        given = _read_positions_m(given, name, height_m)
+    positions_m = outlook.positions_m(given, name, height_m)
+    if outlook.scenario.world and len(astray_m := positions_m[~is_free(outlook.area, positions_m)]):
+        text = f"{name}: {len(astray_m)} of {len(positions_m)} positions are in a wall or outside the world"
+        first = f"({astray_m[0, 0]:g}, {astray_m[0, 1]:g})"
+        warnings.warn(f"{text}, such as {first}, where a run takes no agent", ModelWarning, stacklevel=2)
+    return positions_m
+
+
+def _read_positions_m(path: str | os.PathLike[str], name: str, height_m: float) -> Floats:
     wanted = {axis: Column("a header", "length", None, (f"{axis} {axis}m",), axis == "z") for axis in "xyz"}
-    with located(name), located(given):
+    with located(name), located(path):
         request = Request([wanted], lambda _: "a first row such as x,y")
-        table = read_table(read_sheets(home_expanded(given)), request)
+        table = read_table(read_sheets(home_expanded(path)), request)
         rows = table.numbers().dropna(how="all")
         for axis in "xy":
             table.refuse(axis, rows[axis].isna(), "is not a number of meters")
         if rows.empty:
             raise InputError("holds no position; give a row of x and y for each")
-    rows = rows.reindex(columns=list("xyz")).fillna({"z": outlook.height_m if height_m is None else height_m})
-    return outlook.positions_m(rows.to_numpy(float), name)
+    return np.asarray(rows.reindex(columns=list("xyz")).fillna({"z": height_m}), np.float64)
 
 
 def floor_area_m2(plan: FloorPlan) -> float:

@@ -66,6 +66,11 @@ def test_a_target_takes_the_fewest_radios(rooms):
         assert not netsim.place_radios(rooms, target=0.99, allowed_m=ALLOWED_M[:2]).summary["reaches_target"]
 
 
+def test_allowed_positions_off_the_floor_are_pointed_out(rooms):
+    with pytest.warns(netsim.ModelWarning, match=r"1 of 2 positions .* such as \(550, 150\)"):
+        netsim.place_radios(rooms, 1, allowed_m=[(5.5, 1.5), (550, 150)], step_m=2)
+
+
 def test_relays_under_rayleigh_fading_are_evenly_spaced():
     scenario = {"world": {"size_m": [24, 2]}, "channel": {"path_loss": LOSS, "fading": {"model": "rayleigh"}}}
     options = {"existing_m": (0, 1), "allowed_m": [(x_m, 1) for x_m in range(1, 24)]}
