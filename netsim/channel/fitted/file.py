@@ -66,7 +66,7 @@ class SavedBelief(Settings):
 
     def has_shape(self, radios: int, coefficients: int) -> bool:
         by_coefficient: list[Any] = [self.shifts, self.covariance, *self.covariance, *self.offset_slopes]
-        by_radio = self.offsets_db, self.offset_variances, self.offset_slopes
+        by_radio: list[Any] = [self.offsets_db, self.offset_variances, self.offset_slopes]
         return set(map(len, by_coefficient)) == {coefficients} and set(map(len, by_radio)) == {radios}
 
     def belief(self, best: Floats) -> Belief:
