@@ -25,7 +25,7 @@ from netsim.network.state import Network
 from netsim.spectrum.carrier_sense import senses_busy
 from netsim.spectrum.collisions import judge_by_collisions
 from netsim.spectrum.medium import Medium
-from netsim.spectrum.preamble_judge import judge_by_preambles, senses_frame
+from netsim.spectrum.preamble_judge import judge_by_preambles
 from netsim.spectrum.sinr import judge_by_sinr
 
 _LEAST_CONTROL_QUEUE = 16
@@ -136,12 +136,12 @@ class RunningNetwork:
         """Only those in use are compiled."""
         net, box = self.driver.net, self.driver.box
         whole, medium = reference_in(box), reference_in(box, "medium")
-        judge, sense = judge_by_sinr if net.medium.by_power else judge_by_collisions, senses_busy
+        judge = judge_by_sinr if net.medium.by_power else judge_by_collisions
         if net.medium.has_preambles():
-            judge, sense = judge_by_preambles, senses_frame
+            judge = judge_by_preambles
+        elif senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
+            net.routines[state.CARRIER_SENSE] = native_address(senses_busy, medium, *[WHOLE] * 4)
         net.routines[state.JUDGE] = native_address(judge, medium, WHOLE, WHOLE, WHOLE)
-        if senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:
-            net.routines[state.CARRIER_SENSE] = native_address(sense, medium, *[WHOLE] * 4)
         if mac_events >> mac.MEASURED & 1:
             net.routines[state.BACKBONE] = native_address(serve_backbone, whole, *[WHOLE] * 4)
         if net.loss_log.enabled:

@@ -137,6 +137,8 @@ class Network(NamedTuple):
     def senses_busy(self, agent: int, channel: int, since_ns: int, now_ns: int) -> bool:
         if not 0 <= channel < len(self.medium.channels):
             raise InputError("a MAC sensed a channel that there is not")
+        if self.medium.has_preambles():
+            return self.medium.is_held_busy(agent, channel, since_ns, now_ns)
         return bool(
             call_native(self.routines[CARRIER_SENSE], (self.medium, agent, channel, since_ns, now_ns))
         )

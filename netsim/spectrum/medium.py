@@ -108,6 +108,12 @@ class Medium(NamedTuple):
     def has_preambles(self) -> bool:
         return len(self.preambles.payloads) > 0
 
+    def is_held_busy(self, node: int, channel: int, since_ns: int, time_ns: int) -> bool:
+        """In place of `carrier_sense`, for radios with preambles: their judge has noted what each senses."""
+        heard = self.preambles.heard[node, channel]
+        until_ns = heard["busy_until_ns"] if heard["last_start_ns"] < time_ns else heard["earlier_until_ns"]
+        return bool(max(until_ns, self.channels[channel]["blocked_until_ns"]) > since_ns)
+
     def part_verdict(self, frame: Any, reception: Any, part: int) -> int:
         """For one of the packets of the frame that has just been judged."""
         if not (self.has_preambles() and (reception["verdict"] == ARRIVED or reception["is_garbled"])):

@@ -34,13 +34,6 @@ def judge_by_preambles(medium: Medium, question: int, number: int, now_ns: int) 
     return 0.0
 
 
-def senses_frame(medium: Medium, node: int, channel: int, since_ns: int, time_ns: int) -> bool:
-    """Carrier sense, as `senses_busy` has it for other radios."""
-    heard = medium.preambles.heard[node, channel]
-    until_ns = heard["busy_until_ns"] if heard["last_start_ns"] < time_ns else heard["earlier_until_ns"]
-    return bool(max(until_ns, medium.channels[channel]["blocked_until_ns"]) > since_ns)
-
-
 @rule
 def _reach_listeners(medium: Medium, frame: Any, number: int, count: int) -> None:
     neighbors, channel, receiver = medium.neighbors, medium.neighbors.channel, frame["receiver"]
@@ -86,10 +79,10 @@ def _lock_on(medium: Medium, node: int, frame: Any, number: int, power_mw: float
     takes = is_found & ((not is_locked) | (is_stronger & (is_detecting | (not medium.locks_first))))
     if frame["overlapped"] and (takes or is_detecting):
         signal_mw = power_mw if takes else lock["power_mw"]
-        rest_mw = (
-            medium.radios[node]["noise_mw"] + _earlier_mw(medium, node, frame, number) + power_mw - signal_mw
-        )
-        if signal_mw < medium.preambles.least_sinr * rest_mw:
+        margin_mw = signal_mw / medium.preambles.least_sinr - medium.radios[node]["noise_mw"]
+        # Mostly the weaker of the two settles it, without a sum over all.
+        is_spoiled = is_detecting and min(power_mw, lock["power_mw"]) > margin_mw
+        if is_spoiled or _earlier_exceed(medium, node, frame, number, margin_mw + signal_mw - power_mw):
             if is_detecting:
                 lock["frame"], lock["end_ns"] = _NO_FRAME, now_ns
             return COLLIDED
@@ -105,16 +98,18 @@ def _lock_on(medium: Medium, node: int, frame: Any, number: int, power_mw: float
 
 
 @rule
-def _earlier_mw(medium: Medium, node: int, frame: Any, number: int) -> float:
-    """At the node, of the frames that are on the air as this one starts."""
+def _earlier_exceed(medium: Medium, node: int, frame: Any, number: int, most_mw: float) -> bool:
+    """Whether the frames that are on the air as this one starts add up to more than this at the node."""
     at, total_mw = medium.neighbors.grid.mobility.position_at(node, frame["start_ns"]), 0.0
     leeway = (medium.neighbors.reach.slight_share * medium.radios[node]["noise_mw"]) ** 2
-    for earlier in range(medium.frames.span[0], number):
+    for earlier in range(number - 1, medium.frames.span[0] - 1, -1):
         other = medium.frames.numbered(earlier)
         if (other["channel"] == frame["channel"]) & (other["end_ns"] > frame["start_ns"]):
             power_mw, leeway = power_at(medium.neighbors, other, node, at, leeway)
             total_mw += power_mw
-    return total_mw
+            if total_mw > most_mw:
+                return True
+    return False
 
 
 @rule
@@ -180,10 +175,10 @@ def _decode(medium: Medium, frame: Any, node: int, signal_mw: float) -> int:
             )
             stretch, stretch_end_ns = stretch + 1, stretch_end_ns + own["length_ns"]
         exposure, time_ns = exposure + errors * (end_ns - time_ns), end_ns
-        bearable = -math.log(uniform(key, part)) / frame["bits_per_ns"]
-        if exposure <= bearable:
+        tolerated = -math.log(uniform(key, part)) / frame["bits_per_ns"]
+        if exposure <= tolerated:
             arrived += 1
         else:
             heard["lost_parts"] |= 1 << part
-            heard["collided_parts"] |= (alone * (end_ns - start_ns) <= bearable) << part
+            heard["collided_parts"] |= (alone * (end_ns - start_ns) <= tolerated) << part
     return ARRIVED if arrived else COLLIDED if heard["collided_parts"] else TOO_WEAK

@@ -126,3 +126,9 @@ def test_every_packet_ends_once_under_both_drivers_as_nodes_come_and_go():
 def test_a_station_finds_the_way_without_routing():
     with pytest.raises(netsim.InputError, match="access points relay for their stations"):
         netsim.run(site(driving(60), BOTH_WAYS) | {"routing": {"protocol": "olsr"}})
+
+
+def test_a_long_message_crosses_the_backbone_whole():
+    simulation = netsim.start(site({"positions_m": [[5, 0], [55, 0]]}, {"up": BOTH_WAYS["up"]}))
+    simulation.send(2, "map", to=3, size_bytes=20_000)
+    assert [(message.receiver, message.payload) for message in simulation.step(0.1)] == [(3, "map")]
