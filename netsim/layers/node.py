@@ -137,15 +137,21 @@ class Node(NamedTuple):
 
     def measure(self, other: int) -> None:
         """`on_measured` follows at once, with the other's mean power here: 0 if it is off."""
-        self.port.request(requests.MEASURE, self.agent, other, 0)
+        self.port.request(requests.MEASURE, self.agent, self.checked(other), 0)
 
     def report_roam(self, access_point: int, channel: int) -> None:
         """For the results. NONE says that the node is left without one."""
-        self.port.request(requests.REPORT_ROAM, self.agent, access_point, channel)
+        other = NONE if access_point == NONE else self.checked(access_point)
+        self.port.request(requests.REPORT_ROAM, self.agent, other, channel)
 
     def bridge(self, packet: Any, other: int) -> None:
         """In `on_bridge`: a wire takes the packet to another node's queue, or to that node if it is the next hop."""
-        packet["sender"] = other
+        packet["sender"] = self.checked(other)
+
+    def checked(self, other: int) -> int:
+        if not 0 <= other < len(self.port.on):
+            raise InputError("a MAC named a node that there is not")
+        return other
 
     def requeue(self, packet: Any) -> None:
         """Take a packet from the queue and offer it again, so that `on_bridge` may move it."""
