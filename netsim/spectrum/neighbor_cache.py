@@ -8,7 +8,7 @@ import numpy as np
 from netsim.channel.propagation import Propagation
 from netsim.core.arrays import Floats, Int32s, Ints, Point, Records
 from netsim.core.jit import rules
-from netsim.core.numerics import logistic
+from netsim.core.numerics import from_db, logistic
 from netsim.core.streams import uniform
 from netsim.spectrum.gains import gain_table, kept_mean_gain
 from netsim.spectrum.node_grid import NodeGrid
@@ -18,6 +18,7 @@ from netsim.spectrum.reception import ALL_CHANNELS, is_tuned
 _LINK = np.dtype([("node", "i4"), ("chance", "f4"), ("gain", "f8")])
 _MOST_KEPT_LINKS = 2**25
 _FEW_NODES = 4000
+_LEAST_CHANCE = 1e-8  # of a fade that is allowed for
 
 
 @rules
@@ -67,7 +68,13 @@ class NeighborCache(NamedTuple):
                 node = nodes[place] + 0  # widened, so that the rules below compile once
                 hears = tuned == ALL_CHANNELS or kept or is_tuned(self.radios[node], tuned)
                 there = self.grid.mobility.position_at(node, now_ns)
-                gains[place] = self.mean_gain(sender, at, node, there) if node != sender and hears else 0.0
+                if node == sender or not hears:
+                    gains[place] = 0.0
+                elif self.keeps_links or not self.channel.wall_loss_db:
+                    gains[place] = self.mean_gain(sender, at, node, there)
+                else:
+                    draw = uniform(key, node) if is_fresh else _LEAST_CHANCE
+                    gains[place] = self.detectable_gain(at, node, there, power_mw, draw)
             if not kept:
                 return count
             self.keep_links(sender, count)
@@ -78,8 +85,15 @@ class NeighborCache(NamedTuple):
             count += uniform(key, link["node"]) * is_fresh < link["chance"]
         return count
 
+    def detectable_gain(self, source: Point, node: int, at: Point, power_mw: float, draw: float) -> float:
+        """0 if neither the mean power nor this fade of it is detected, so that walls past that go uncounted."""
+        best_mw = power_mw * max(self.channel.fading.power_gain(draw), 1.0)
+        least_db = self.radios[node]["detection_dbm"] - 10 * math.log10(best_mw) - 1e-4
+        gain_db = self.channel.mean_gain_above_db(source, at, least_db)
+        return from_db(gain_db) if gain_db >= least_db else 0.0
+
     def keep_links(self, sender: int, count: int) -> None:
-        ranges, least_chance = self.link_ranges, 1e-8 if self.reach.reach_m < math.inf else 0.0
+        ranges, least_chance = self.link_ranges, _LEAST_CHANCE if self.reach.reach_m < math.inf else 0.0
         used = ranges[sender, 0] = ranges[-1, 1]
         for place in range(count):
             link = self.links[used]
