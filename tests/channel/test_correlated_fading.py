@@ -133,9 +133,10 @@ def test_the_command_writes_a_table_and_a_picture_once(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(("key", "value"), [("along_route", True), ("doppler_hz", 5)])
-def test_a_team_refuses_correlation_that_it_would_ignore(key, value):
-    with pytest.raises(netsim.InputError, match=f"channel.fading.{key}"):
-        netsim.run(netsim.load_scenario("office", {f"channel.fading.{key}": value}))
+def test_lasting_fades_act_on_a_team(key, value):
+    fresh = netsim.load_scenario("office", {"duration_s": 20})
+    lasting = netsim.load_scenario(fresh, {f"channel.fading.{key}": value})
+    assert netsim.run(lasting).summary != netsim.run(fresh).summary
 
 
 def test_a_route_needs_the_carrier_unless_fades_are_to_be_fresh():
