@@ -7,7 +7,6 @@ import numpy as np
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.layers.application import application
 from netsim.layers.node import Node
-from netsim.layers.records import ALL_NODES
 from netsim.spectrum.frames import EVERYONE
 
 _ARRIVAL = np.dtype([("message", "i8"), ("receiver", "i8"), ("time_ns", "i8"), ("power_mw", "f8")])
@@ -20,20 +19,22 @@ class Messages(NamedTuple):
     is_waiting: Bools  # by agent
 
     def on_packet(self, node: Node, packet: Any) -> None:
-        original, is_news = (
-            node.packet(packet["original"] + 0),
-            packet["destination"] in (EVERYONE, ALL_NODES),
-        )
-        # Repeats and overheard copies arrive too, so the original's sign marks the one delivery.
-        if node.is_destination(packet) and original["is_settled"] and original["content"] > 0:
-            original["content"], is_news = -original["content"], True
-        if is_news:
-            row = self.arrivals[self.arrived[0]]
-            row["message"], row["receiver"], row["time_ns"] = abs(packet["content"]), node.agent, node.now_ns
-            row["power_mw"] = node.port.frames[packet["sender"]]["power_mw"]
-            self.arrived[0] += 1
-            if self.is_waiting[node.agent] or 2 * self.arrived[0] >= len(self.arrivals):
-                node.pause()
+        """A broadcast may reach more nodes than it is intended for."""
+        is_on_last_hop = node.port.frames[packet["sender"]]["receiver"] == EVERYONE
+        if packet["destination"] == EVERYONE and is_on_last_hop and packet["origin"] != node.agent:
+            self.note_arrival(node, packet)
+
+    def on_delivery(self, node: Node, packet: Any) -> None:
+        if packet["destination"] != EVERYONE:
+            self.note_arrival(node, packet)
+
+    def note_arrival(self, node: Node, packet: Any) -> None:
+        row = self.arrivals[self.arrived[0]]
+        row["message"], row["receiver"], row["time_ns"] = packet["content"], node.agent, node.now_ns
+        row["power_mw"] = node.port.frames[packet["sender"]]["power_mw"]
+        self.arrived[0] += 1
+        if self.is_waiting[node.agent] or 2 * self.arrived[0] >= len(self.arrivals):
+            node.pause()
 
 
 def new_messages(count: int) -> Messages:

@@ -10,6 +10,7 @@ At the flow's sources, whether they are on or off:
 At any node:
 
     on_packet(node, packet)      one of its packets has arrived here, for this node or not; of a flood, only once
+    on_delivery(node, packet)    it counts as delivered here, which happens once for each intended receiver
 """
 
 from typing import Any
@@ -18,7 +19,7 @@ from netsim.layers.layer import START, TIMER, contract
 from netsim.layers.node import Node
 from netsim.layers.port import Port
 
-ROOM, SENDING, PACKET = range(2, 5)
+ROOM, SENDING, PACKET, DELIVERY = range(2, 6)
 
 
 def _dispatch(
@@ -35,6 +36,8 @@ def _dispatch(
     node = Node(port, agent, port.state[0]["now_ns"], key, call, first_timer, timers)
     if event == PACKET:
         layer.on_packet(node, port.packets[detail])
+    elif event == DELIVERY:
+        layer.on_delivery(node, port.packets[detail])
     elif event == TIMER:
         layer.on_timer(node, detail)
     elif event == SENDING:
@@ -46,4 +49,6 @@ def _dispatch(
     return 0.0
 
 
-application = contract(_dispatch, ("on_start", "on_timer", "on_room", "on_sending", "on_packet"))
+application = contract(
+    _dispatch, ("on_start", "on_timer", "on_room", "on_sending", "on_packet", "on_delivery")
+)

@@ -10,6 +10,7 @@
     on_frame(node, frame)        a frame has arrived, for this node or not; its packet goes up by itself
     on_garbled(node)             a frame whose preamble the radio found has ended, and could not be decoded
     on_measured(node, other, power_mw)    the answer to `node.measure`
+    on_addressed(node, frame)    likewise, but only one for this node alone, which spares a call for all the others
     on_sensed(node, busy)        the answer to `node.sense`
     on_channel(node, busy)       the channel of `node.watch` has turned busy or idle
 
@@ -30,7 +31,7 @@ from netsim.layers.node import Node
 from netsim.layers.port import Port
 from netsim.phy.base import Phy, bytes_within
 
-PACKET, SENT, FRAME, SENSED, CHANNEL, QUEUED, BRIDGE, GARBLED, MEASURED = range(2, 11)
+PACKET, SENT, FRAME, SENSED, CHANNEL, QUEUED, BRIDGE, GARBLED, MEASURED, ADDRESSED = range(2, 12)
 
 
 def _dispatch(
@@ -51,6 +52,8 @@ def _dispatch(
         layer.on_timer(node, detail)
     elif event == PACKET:
         layer.on_packet(node, port.packets[detail])
+    elif event == ADDRESSED:
+        layer.on_addressed(node, port.frames[detail])
     elif event == SENT:
         layer.on_sent(node, port.frames[agent])
     elif event == SENSED:
@@ -74,7 +77,7 @@ mac = contract(
     _dispatch,
     (
         *("on_start", "on_timer", "on_packet", "on_sent", "on_frame", "on_sensed", "on_channel"),
-        *("on_queued", "on_bridge", "on_garbled", "on_measured"),
+        *("on_queued", "on_bridge", "on_garbled", "on_measured", "on_addressed"),
     ),
 )
 

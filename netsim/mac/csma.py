@@ -106,9 +106,7 @@ class Csma(NamedTuple):
         is_short = node.head()["size_bytes"] <= MOST_BYTES_FOR_SHORT_SPACING
         self.wait(node, _SPACING_OUT, SHORT_SPACING if is_short else LONG_SPACING, 0)
 
-    def on_frame(self, node: Node, frame: Any) -> None:
-        if frame["receiver"] != node.agent:
-            return
+    def on_addressed(self, node: Node, frame: Any) -> None:
         state = self.states[node.agent]
         if frame["kind"] == ACK:
             if state["phase"] == _AWAITING_ACK:

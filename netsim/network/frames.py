@@ -125,6 +125,8 @@ def end_frame(net: Network, sender: int, now_ns: int) -> None:
                 row["power_dbm"] = 10 * math.log10(reception["power_mw"])
             sent["power_mw"] = reception["power_mw"]
             net.tell(2 * node + MAC, node, mac.FRAME, sender)
+            if node == receiver:
+                net.tell(2 * node + MAC, node, mac.ADDRESSED, sender)
         elif intended:
             last_verdict = verdict
             collided |= medium.is_collision(frame, node, verdict)
@@ -225,6 +227,8 @@ def _pass_up(
             delivered, original["is_settled"] = not original["is_settled"], True
         if delivered:
             net.counters.settle(packet, node, DELIVERED, now_ns)
+            if net.wants(flow, application.DELIVERY):
+                net.tell_flow(flow, node, application.DELIVERY, handle)
         if is_new and net.wants(flow, application.PACKET):
             net.tell_flow(flow, node, application.PACKET, handle)
     if is_addressed:

@@ -13,7 +13,7 @@ from netsim.core.arrays import Bools, Floats, Ints, Point
 from netsim.core.environment import FRAME_END, NS_PER_S, Environment
 from netsim.core.events import Buffer, EventKind, EventLog, event_row
 from netsim.core.jit import Box, bind, kernel, rules
-from netsim.core.numerics import logistic, point
+from netsim.core.numerics import logistic, point, ratio
 from netsim.core.streams import branch, uniform
 from netsim.mobility.positions import Mobility
 from netsim.robots.post import Post
@@ -55,7 +55,7 @@ class _Draws(NamedTuple):
     key: int
     warmup_ns: int
     messages: Ints  # by sender, so far
-    pairs: Ints  # [INTENDED or DELIVERED], of messages and their intended receivers
+    pairs: Ints  # [whether broadcast, INTENDED or DELIVERED], of messages and their intended receivers
     receivers: Ints  # of the last message
     powers_dbm: Floats
     log: Buffer
@@ -101,8 +101,8 @@ def _draw_links(box: Box[_Draws], sender: int, first: int, end: int, now_ns: int
             row["time_ns"], row["agent"], row["receiver"] = now_ns, sender, receiver
             row["delivered"], row["intended"], row["power_dbm"] = arrives, intended, power_dbm
     if now_ns >= draws.warmup_ns:
-        draws.pairs[INTENDED] += intended_pairs
-        draws.pairs[DELIVERED] += delivered_pairs
+        draws.pairs[is_broadcast + 0, INTENDED] += intended_pairs
+        draws.pairs[is_broadcast + 0, DELIVERED] += delivered_pairs
     return reached
 
 
@@ -121,10 +121,10 @@ class LinkPost(Post):
     ) -> None:
         agents = len(on)
         super().__init__(env, agents, warmup_ns)
-        self.pairs = np.zeros(2, np.int64)
+        self._pairs = np.zeros((2, 2), np.int64)
         self._receivers, self._powers_dbm = np.zeros(agents, np.int64), np.zeros(agents)
         found = self._receivers, self._powers_dbm, log.buffer(MESSAGE, agents)
-        draws = _Draws(links, on, key, warmup_ns, np.zeros(agents, np.int64), self.pairs, *found)
+        draws = _Draws(links, on, key, warmup_ns, np.zeros(agents, np.int64), self._pairs, *found)
         self._draw, self._log, self._agents = bind(_draw_links, draws, 0, 0, 0, 0), log, agents
         self._ns_per_byte = (8 * NS_PER_S / bitrates_bps).tolist()
         self._on_the_way: list[tuple[Any, ...]] = []  # a heap, by the time of arrival
@@ -149,6 +149,12 @@ class LinkPost(Post):
         on_the_way, now_ns = self._on_the_way, self._env._now
         while on_the_way and on_the_way[0][0] <= now_ns:
             self._deliver(*heappop(on_the_way)[2])
+
+    def delivery_ratio(self) -> float | None:
+        return ratio(self._pairs[:, DELIVERED].sum(), self._pairs[:, INTENDED].sum())
+
+    def addressed_delivery_ratio(self) -> float | None:
+        return ratio(self._pairs[0, DELIVERED], self._pairs[0, INTENDED])
 
     def _watch(self, agent: int, is_waiting: bool) -> None:
         if is_waiting:

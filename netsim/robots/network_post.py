@@ -11,6 +11,8 @@ from netsim.core.arrays import Floats, Ints, Records
 from netsim.core.environment import NETWORK, Environment
 from netsim.core.errors import InputError
 from netsim.core.jit import Box, kernel
+from netsim.core.numerics import ratio
+from netsim.core.streams import below, branch
 from netsim.layers.node import Node
 from netsim.network.driver import NetworkDriver
 from netsim.network.state import Network
@@ -27,12 +29,15 @@ class MessageFlow(NamedTuple):
     header_bytes: int
     longest_bytes: Floats  # by agent: of a frame
     queue_packets: int
+    jitters_ns: Ints  # by agent: the longest wait before its radio has a message
+    key: int
 
 
 class _Sent(NamedTuple):
     sender: int
     payload: Any
     sent_ns: int
+    is_addressed: bool
     parts: int
     parts_received: Counter[int] | None  # by receiver
 
@@ -66,7 +71,9 @@ class NetworkPost(Post):
             flow.broadcasts.tolist(),
             (flow.longest_bytes - flow.header_bytes).tolist(),
         )
-        self._orders: list[tuple[int, int, int, float]] = []
+        self._orders: dict[int, list[tuple[int, int, int, float]]] = {}  # by the time that they are due
+        self._jitters_ns, self._last_due_ns = flow.jitters_ns.tolist(), [0] * len(flow.jitters_ns)
+        self._addressed = self._arrived = 0  # pairs of an addressed message and a receiver
         self._sent: dict[int, _Sent] = {}
         self._number, self._most_kept = 0, 1024
         driver.on_pause.append(self._answer_waits)
@@ -79,15 +86,38 @@ class NetworkPost(Post):
                 f"a message of {size_bytes:g} bytes does not fit {self._flow.queue_packets} frames of at most "
                 f"{most_bytes:g}; shorten it, or raise controller.queue_packets"
             )
-        if not self._orders:  # the network's turn comes after all users' events of this instant
-            self._env.at(now_ns, NETWORK).callbacks.append(self._hand_over)
+        destinations = (
+            [self._broadcasts[sender]] if receivers is None else [own for own in receivers if own != sender]
+        )
         self._number += 1
-        self._sent[self._number] = _Sent(sender, payload, now_ns, parts, Counter() if parts > 1 else None)
-        self.sent += now_ns >= self._warmup_ns
-        frame_bytes = size_bytes / parts + self._flow.header_bytes
-        for destination in (self._broadcasts[sender],) if receivers is None else receivers:
-            if destination != sender:
-                self._orders += [(sender, destination, self._number, frame_bytes)] * parts
+        sent = _Sent(sender, payload, now_ns, receivers is not None, parts, Counter() if parts > 1 else None)
+        self._sent[self._number] = sent
+        if now_ns >= self._warmup_ns:
+            self.sent += 1
+            self._addressed += len(destinations) * sent.is_addressed
+        orders, frame_bytes = self._orders_due_for(sender), size_bytes / parts + self._flow.header_bytes
+        for destination in destinations:
+            orders += [(sender, destination, self._number, frame_bytes)] * parts
+
+    def addressed_delivery_ratio(self) -> float | None:
+        """Messages that are still on their way are left out."""
+        held = self._driver.unsettled_packets()
+        held = held[(held["flow"] == self._flow.number) & (held["destination"] >= 0)]
+        pairs = set(held[["content", "destination"]].tolist())
+        pairs |= {
+            (order[2], order[1]) for orders in self._orders.values() for order in orders if order[1] >= 0
+        }
+        on_the_way = sum(self._sent[number].sent_ns >= self._warmup_ns for number, _ in pairs)
+        return ratio(self._arrived, self._addressed - on_the_way)
+
+    def _orders_due_for(self, sender: int) -> list[tuple[int, int, int, float]]:
+        due_ns = self._env.now_ns
+        if jitter_ns := self._jitters_ns[sender]:
+            due_ns += below(branch(self._flow.key, sender), due_ns, jitter_ns)
+            due_ns = self._last_due_ns[sender] = max(due_ns, self._last_due_ns[sender])
+        if due_ns not in self._orders:  # the network's turn comes after all users' events of an instant
+            self._env.at(due_ns, NETWORK).callbacks.append(self._hand_over)
+        return self._orders.setdefault(due_ns, [])
 
     def deliver_arrivals(self) -> None:
         application = self._application
@@ -95,11 +125,12 @@ class NetworkPost(Post):
             return
         arrivals, application.arrived[0] = application.arrivals[: application.arrived[0]].tolist(), 0
         for number, receiver, time_ns, power_mw in arrivals:
-            sender, payload, sent_ns, parts, parts_received = self._sent[number]
+            sender, payload, sent_ns, is_addressed, parts, parts_received = self._sent[number]
             if parts_received is not None:
                 parts_received[receiver] += 1
                 if parts_received[receiver] != parts:
                     continue
+            self._arrived += is_addressed and sent_ns >= self._warmup_ns
             power_dbm = 10 * math.log10(power_mw) if power_mw > 0 else math.nan
             self._deliver(sender, payload, sent_ns, time_ns, (receiver,), (power_dbm,))
         if time_ns > self._env.now_ns:  # the network has run ahead, and paused
@@ -109,8 +140,7 @@ class NetworkPost(Post):
         self._application.is_waiting[agent] = is_waiting
 
     def _hand_over(self, _event: object) -> None:
-        orders, flow = np.array(self._orders, _ORDER), self._flow
-        self._orders.clear()
+        orders, flow = np.array(self._orders.pop(self._env.now_ns), _ORDER), self._flow
         for first in range(0, len(orders), _AT_ONCE):
             part = orders[first : first + _AT_ONCE]
             self._driver.make_requests(_make_packets, part, flow.number, flow.first_source, self._env.now_ns)
@@ -122,5 +152,6 @@ class NetworkPost(Post):
         self.deliver_arrivals()
         packets = self._driver.net.port.packets
         held = packets["content"][(packets["copies"] > 0) & (packets["flow"] == self._flow.number)]
-        self._sent = {number: self._sent[number] for number in abs(held).tolist()}
+        waiting = [order[2] for orders in self._orders.values() for order in orders]
+        self._sent = {number: self._sent[number] for number in [*held.tolist(), *waiting]}
         self._most_kept = 2 * len(self._sent) + max(1024, len(packets) // 8)

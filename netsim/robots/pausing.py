@@ -26,7 +26,13 @@ class Pausable:
 
     def send(self, value: Any) -> Any:
         if self._is_on:
-            return self._generator.send(value)
+            event = self._generator.send(value)
+            if isinstance(event, Event):
+                return event
+            raise InputError(
+                f"{self.gi_frame.f_code.co_filename}, line {self.gi_frame.f_lineno}: a controller yielded {event!r}; "  # type: ignore[union-attr]
+                "yield only robot.env.timeout(seconds), robot.tick(), robot.receive() or robot.go_to(place)"
+            )
         self._held = Event(self._env), value
         return self._held[0]
 

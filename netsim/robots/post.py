@@ -66,6 +66,10 @@ class Post(ABC):
         """Call `_deliver` for all that have arrived by now."""
 
     @abstractmethod
+    def addressed_delivery_ratio(self) -> float | None:
+        """Of the messages to an agent or a group: the share that arrived whole, among their receivers."""
+
+    @abstractmethod
     def _watch(self, agent: int, is_waiting: bool) -> None:
         """While an agent waits, `_answer_waits` must be called at each arrival for it."""
 

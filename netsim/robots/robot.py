@@ -44,6 +44,8 @@ class Addresses(NamedTuple):
             if to not in self.groups:
                 raise InputError(f"to: there is no group {to!r}; {suggest(to, self.groups)}")
             return self.groups[to]
+        if isinstance(to, list | tuple | set):
+            raise InputError("to: give one agent or one group; send once for each of several")
         if (agent := whole_below(to, self.count, "agent")) == sender:
             raise InputError(f"agent {sender} cannot send to itself")
         return range(agent, agent + 1)

@@ -1,8 +1,9 @@
 """Changing a scenario's keys by their dotted names."""
 
+import difflib
 import os
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ def plain(value: Any) -> Any:
 
 def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> None:
     """In place. A value of None removes its key."""
+    _check_parameter_names(tables.get("parameters"), overrides)
     # Whole tables and changes of model go first, so that they drop no key given beside them.
     for key in sorted(overrides, key=lambda key: (str(key).count("."), not str(key).endswith(TAGS))):
         *path, name = str(key).split(".")
@@ -58,6 +60,16 @@ def apply_overrides(tables: dict[str, Any], overrides: Mapping[str, Any]) -> Non
             table.pop(name, None)
         else:  # a misspelt key stays even so, for validation to name
             table[name] = value
+
+
+def _check_parameter_names(known: Any, keys: Iterable[str]) -> None:
+    """A misspelt one would else become a new parameter, which nothing reads."""
+    for key in keys if isinstance(known, dict) else ():
+        table, name, *_ = f"{key}.".split(".")
+        if table == "parameters" and name not in known and difflib.get_close_matches(name, known, 1, 0.75):
+            raise InputError(
+                f"{key}: there is no such parameter; {suggest(name, known)} To add it, write it in the scenario."
+            )
 
 
 def _set_parameter(tables: dict[str, Any], path: list[str], value: Any) -> None:

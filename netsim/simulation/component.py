@@ -55,6 +55,9 @@ class Setting:
         self.end_ns, self.warmup_ns = to_ns(self.duration_s), to_ns(scenario.warmup_s)
         self.floor_plan = floor_plan_of(scenario)
         self.controllers = _list_controllers(scenario, code.controller)
+        # A [controller] table without a source says that the caller will send for a group.
+        groups = scenario.all_groups.items()
+        self.driven_groups = [name for name, own in groups if name in self.controllers or own.controller]
 
     @cached_property
     def series_times_ns(self) -> Ints:

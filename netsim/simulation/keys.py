@@ -1,5 +1,7 @@
 """The keys that each part of a run uses. tests/scenario/test_usage.py holds these claims to the results."""
 
+from collections.abc import Mapping
+
 from netsim.channel.path_loss.free_space import FreeSpace
 from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.path_loss.python_function import PythonPathLoss
@@ -81,13 +83,19 @@ def _use_air(use: KeyUse, plan: Plan) -> None:
 
 def _use_robots(use: KeyUse, plan: Plan) -> None:
     assert plan.robots
-    if use.scopes["groups"] in plan.setting.controllers:
-        use.uses("controller", "agents.clock_rate_hz", "world", "agents.height_m")
-        use.uses_if(
-            plan.network, "controller.queue_packets", otherwise="without [access] there are no queues"
+    name, passed = use.scopes["groups"], plan.code.controller
+    use.uses_if(plan.network, "controller.queue_packets", otherwise="without [access] there are no queues")
+    if name in plan.setting.controllers:
+        use.uses("controller.top_speed_m_per_s", "agents.clock_rate_hz", "world", "agents.height_m")
+        is_replaced = (
+            name in passed if isinstance(passed, Mapping) else plan.setting.controllers[name] is passed
         )
+        use.uses_if(not is_replaced, "controller", otherwise="controller= takes its place")
     else:
-        use.idle("controller", because="it has no source, and no controller= is passed")
+        use.uses("controller")
+        use.idle(
+            "controller.source", "controller.top_speed_m_per_s", because="no controller runs in this group"
+        )
     if plan.is_placed and not plan.team:
         use_places(use)
         use_motion(use, watches_links=False)

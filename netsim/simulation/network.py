@@ -8,7 +8,7 @@ from netsim.apps.beacons import Beacons, Knowledge
 from netsim.apps.source import Source
 from netsim.channel.fading.clarke import FadeProcess
 from netsim.channel.propagation import NO_CHANNEL
-from netsim.core.arrays import Floats
+from netsim.core.arrays import Bools, Floats
 from netsim.core.events import Columns
 from netsim.core.withholding import Figures
 from netsim.layers.layer import Layer
@@ -108,6 +108,10 @@ class NetworkComponent(Component):
         if self.driver.net.medium.neighbors.reach is not UNBOUNDED:  # it was measured for fewer frames
             self.driver.replace_neighbors(self._neighbor_cache())
         return plan
+
+    @property
+    def may_send(self) -> Bools:
+        return self._plan.may_send
 
     def _has_started(self) -> bool:
         return bool(self.driver.net.port.queues["packets_made"].any())

@@ -57,7 +57,7 @@ class NetworkPlan:
         # Without any traffic of the scenario's, messages take the place of the default flow.
         self.has_default_flow = not (scenario.all_flows or self.has_generator.any() or scenario.learning)
         names = [flow.name for flow in self.flows]
-        if self.has_default_flow and setting.controllers:
+        if self.has_default_flow and setting.driven_groups:
             names = []
         self.kinds = network_kinds([*names, MESSAGE_FLOW])
         self.has_roams = any(_has(access, "is_bridged") for access in accesses)
@@ -212,6 +212,8 @@ class NetworkPlan:
         for routing in self.routings:
             relays[routing.agents] = not isinstance(routing.settings, DirectSettings)
         self.may_send = relays | np.isin(np.arange(count), agents)
+        for name in self.setting.driven_groups:
+            self.may_send[self.roster.ranges[name]] = True
         # About how many frames are on the air at once, at most
         self.on_air = float(count)
         is_paced = not (relays.any() or any(flow.settings.law == SATURATED for flow in flows))

@@ -42,8 +42,10 @@ class Plan:
             raise InputError(f"there is no engine {engine!r}; {suggest(engine, ENGINES)}")
         self.accesses: list[Access] = []
         self.may_carry_messages = is_stepped or bool(code.processes or self.setting.controllers)
+        if self.setting.driven_groups and not self.may_carry_messages:
+            raise InputError('controller.source: missing; name it as "file.py:name", or pass controller=')
         self.roster = self._add_components(self.may_carry_messages)
-        if self.setting.controllers or not (self.team or self.accesses or self.link_sampling):
+        if self.setting.driven_groups or not (self.team or self.accesses or self.link_sampling):
             self.robots = self.robots_plan()
         components = {
             "team": self.team,
@@ -80,7 +82,9 @@ class Plan:
 
     def robots_plan(self) -> RobotsPlan:
         if self.slots and not self.network:
-            raise InputError("slots without frames carry no messages; add [traffic], or a controller")
+            raise InputError(
+                "slots without frames carry no messages; to send them, add an empty [controller] table"
+            )
         return self.robots or RobotsPlan(self.setting, self.roster, bool(self.network), bool(self.team))
 
     def new_table(self, replication: int) -> AgentTable:
@@ -111,7 +115,7 @@ class Plan:
                 return roster
         elif self.code.protocol is not None or any(group.access for group in groups):
             roster = Roster(scenario, setting.floor_plan)
-        elif setting.controllers or (
+        elif setting.driven_groups or (
             is_driven and not (scenario.channel and any(own.motion for own in groups))
         ):
             return Roster(scenario, setting.floor_plan)
@@ -125,7 +129,7 @@ class Plan:
 
         self.accesses = list_accesses(setting, roster)
         slotted = [access for access in self.accesses if access.is_slotted]
-        is_steered = bool(self.team.parts.placed_axes if self.team else setting.controllers)
+        is_steered = bool(self.team.parts.placed_axes if self.team else setting.driven_groups)
         if self.team or is_steered or scenario.all_flows or roster.moves or len(slotted) < len(self.accesses):
             self.network = NetworkPlan(setting, roster, self.accesses, is_steered)
         if slotted:

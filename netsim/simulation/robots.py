@@ -16,7 +16,7 @@ from netsim.core.environment import FIRST_AGENT, NS_PER_S, Process
 from netsim.core.errors import InputError
 from netsim.core.events import Columns
 from netsim.core.jit import Box, bind, boxed
-from netsim.core.numerics import ratio
+from netsim.core.numerics import shares
 from netsim.core.withholding import Figures
 from netsim.layers.layer import Layer
 from netsim.layers.mac import MacSettings
@@ -24,7 +24,7 @@ from netsim.layers.records import ALL_NODES
 from netsim.mobility.positions import all_positions_m
 from netsim.robots import legs
 from netsim.robots.drive import Drive, Ground
-from netsim.robots.link_post import DELIVERED, INTENDED, MESSAGE, LinkModel, LinkPost, link_probabilities
+from netsim.robots.link_post import MESSAGE, LinkModel, LinkPost, link_probabilities
 from netsim.robots.measures import RECORD, Measures
 from netsim.robots.network_post import MessageFlow, NetworkPost
 from netsim.robots.pausing import Pausable
@@ -33,13 +33,15 @@ from netsim.robots.robot import NO_POSITIONS, Addresses, Parameters, Robot, Surr
 from netsim.robots.ways import Ways
 from netsim.scenario.controller import USUAL_QUEUE_PACKETS
 from netsim.simulation.channels import propagation_of
-from netsim.simulation.component import Component, Setting, Stage
+from netsim.simulation.component import Component, Setting, Stage, figures_by_name
 from netsim.simulation.network import NetworkComponent
 from netsim.simulation.roster import Roster
 from netsim.spectrum.frames import EVERYONE
 from netsim.world.floor_plan import open_rectangle
 
 _DRAWN_AGENTS = 100
+# Wi-Fi sends at once into an idle channel, so robots on one exact beat, as no real ones are, would always collide.
+_WIFI_JITTER_NS = 500_000
 _OWN_NAMES = ("time_s", "point", "replication", "potential", "throughput", "collision_rate", "delivery_ratio")
 _PLAYERS_STAY = "a game's agents are placed by the game or by [motion], so a controller cannot drive them"
 
@@ -90,8 +92,10 @@ class RobotsComponent(Component):
         setting, roster = plan.setting, plan.roster
         self.addresses = Addresses(roster.count, roster.ranges)
         self.needs_positions = plan.links in ("channel", "disk")
+        self.can_send = np.ones(roster.count, np.bool_)
         self.post = self._network_post(network) if network else self._link_post()
         self._measures = Measures(stage.env, stage.log, setting.series_times_ns, _OWN_NAMES)
+        self._last_counts: dict[str, Any] = {}  # once the run is over, and the queues are emptied
         self._drives: dict[int, Drive] = {}
         self._controllers: dict[int, Pausable] = {}
         self._floor: Box[legs.Floor] | None = None
@@ -103,12 +107,28 @@ class RobotsComponent(Component):
         self.uncontrolled = [agent for agent in range(roster.count) if agent not in self._drives]
 
     def figures(self) -> Figures:
+        values = (self._last_counts or self._message_counts()) | self._measures.figures()
+        names, by_group = self._plan.roster.names, self._by_group()
+        has_recorded = np.isfinite([*by_group.values(), np.full(len(names), np.nan)]).any(axis=0)
+        if has_recorded.sum() > 1:
+            values |= figures_by_name("groups", names, by_group, has_recorded)
+        return Figures(values, {})
+
+    def _message_counts(self) -> dict[str, Any]:
         post = self.post
         post.deliver_arrivals()
-        values: dict[str, Any] = {"messages": post.sent, "messages_received": post.received}
-        if isinstance(post, LinkPost):
-            values["delivery_ratio"] = ratio(post.pairs[DELIVERED], post.pairs[INTENDED])
-        return Figures(values | self._measures.figures(), {})
+        counts: dict[str, Any] = {"messages": post.sent, "messages_received": post.received}
+        counts["addressed_delivery_ratio"] = post.addressed_delivery_ratio()
+        return counts | {"delivery_ratio": post.delivery_ratio()} if isinstance(post, LinkPost) else counts
+
+    def _by_group(self) -> Columns:
+        roster = self._plan.roster
+        return {
+            key: shares(
+                np.bincount(roster.group_of, np.nan_to_num(last)), np.bincount(roster.group_of, last == last)
+            )
+            for key, last in self._measures.by_agent(roster.count).items()
+        }
 
     def series(self) -> Columns:
         times_ns = self._plan.setting.series_times_ns
@@ -119,7 +139,7 @@ class RobotsComponent(Component):
         return self._measures.series(times_ns)
 
     def tables(self) -> Mapping[str, Columns]:
-        tables = {"agents": self._measures.by_agent(self._plan.roster.count)}
+        tables = {"agents": self._measures.by_agent(self._plan.roster.count), "groups": self._by_group()}
         if self._tracks_m:
             times_ns = np.append(
                 self._plan.setting.series_times_ns[: len(self._tracks_m)], self._stage.now_ns
@@ -138,6 +158,7 @@ class RobotsComponent(Component):
         self._measures.flush()
 
     def close(self) -> None:
+        self._last_counts = self._last_counts or self._message_counts()
         self.flush()
 
     def switched(self, agent: int, was_on: bool) -> None:
@@ -160,22 +181,33 @@ class RobotsComponent(Component):
         roster, application = self._plan.roster, new_messages(self._plan.roster.count)
         tables = [group.settings.controller for group in roster.groups if group.settings.controller]
         queue_packets = max((table.queue_packets for table in tables), default=USUAL_QUEUE_PACKETS)
+        had_turns = network.may_send
         plan = network.open_message_flow(Layer(application), queue_packets)
         broadcasts, longest_bytes = np.full(roster.count, EVERYONE), np.full(roster.count, math.inf)
         for routing in plan.routings:
             broadcasts[routing.agents] = ALL_NODES if routing.settings.floods else EVERYONE
+        jitters_ns = np.zeros(roster.count, np.int64)
         for access in plan.accesses:
+            jitters_ns[access.members] = _WIFI_JITTER_NS * (access.settings.protocol == "wifi")
             context = plan.context._replace(agents=np.flatnonzero(access.members))
             if isinstance(access.settings, MacSettings):
                 longest_bytes[access.members] = access.settings.longest_frame_bytes(context)
             elif access.is_slotted:
                 longest_bytes[access.members] = context.slot_bytes
+                self.can_send &= had_turns | ~access.members
         first_source, header_bytes = (
             int(plan.flows[-1].states["number"][0]),
             int(plan.sources["header_bytes"][-1]),
         )
         flow = MessageFlow(
-            len(plan.flows) - 1, first_source, broadcasts, header_bytes, longest_bytes, queue_packets
+            len(plan.flows) - 1,
+            first_source,
+            broadcasts,
+            header_bytes,
+            longest_bytes,
+            queue_packets,
+            jitters_ns,
+            self._stage.stream("message"),
         )
         return NetworkPost(self._stage.env, network.driver, application, flow)
 

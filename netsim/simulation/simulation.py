@@ -118,7 +118,7 @@ class Simulation:
         self._advance_ns(self.env.end_ns)
         with self._output.guard():
             self._land_slot()
-            for component in self._components:
+            for component in reversed(self._components):  # messages are counted before their packets are gone
                 component.close()
             self._last_figures = [self._figures()]
         self.env.dismantle()
@@ -227,6 +227,10 @@ class Simulation:
         sender, robots = self._steer(sender), self._stepped or self._open_post()
         if robots.needs_positions and not self._is_placed:
             self._positions_m()
+        if not robots.can_send[sender]:
+            raise InputError(
+                f"agent {sender} has no turn in the slots; to give it one, add an empty [controller] table"
+            )
         receivers = None if to is None else robots.addresses.receivers(sender, to)
         if self._stage.agents.on[sender]:
             robots.post.send(sender, receivers, snapshot(payload), checked_size(size_bytes))

@@ -180,3 +180,10 @@ def test_bad_calls_are_named(act, message):
 def test_the_bundled_controllers_are_short(name):
     module = ast.parse((ROOT / "scenarios" / "controllers" / f"{name}.py").read_text("utf-8"))
     assert max(part.end_lineno - part.lineno for part in module.body) < 39
+
+
+def test_a_misspelt_parameter_and_a_wrong_yield_are_named():
+    with pytest.raises(netsim.InputError, match="did you mean 'gain'"):
+        netsim.load_scenario({"parameters": {"gain": 1}}, {"parameters.gian": 2})
+    with pytest.raises(netsim.InputError, match=r"line \d+: a controller yielded None"):
+        netsim.run(FIELD, controller=lambda robot: (yield robot.send()))

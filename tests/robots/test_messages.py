@@ -181,3 +181,64 @@ def test_a_repeat_after_a_lost_acknowledgment_is_no_second_message(parts):
     is_whole = (outcomes["outcome"] == "delivered").to_numpy().reshape(300, parts).all(axis=1)
     assert arrived == np.flatnonzero(is_whole).tolist()
     assert 0 < len(arrived) < 300
+
+
+CHAIN = {
+    "duration_s": 20,
+    "channel": {"path_loss": CHANNEL["path_loss"]},
+    "agents": {"positions_m": [[25 * hop, 0] for hop in range(4)]},
+}
+
+
+def hear_one_message(scenario, **how):
+    heard = []
+
+    def talk(robot):
+        if robot.agent == 0:
+            robot.send(**how)
+        while True:
+            heard.append((yield robot.receive()).receiver)
+
+    return netsim.run(scenario, controller=talk), heard
+
+
+@pytest.mark.parametrize("protocol", ["flood", "epidemic"])
+def test_a_broadcast_that_is_relayed_reaches_each_robot_once(protocol):
+    assert hear_one_message(CHAIN | CSMA | {"routing": {"protocol": protocol}})[1] == [1, 2, 3]
+
+
+def test_every_robot_has_a_turn_in_the_slots():
+    slotted = {"access": {"protocol": "round_robin"}}
+    flows = {"flows": {"other": {"model": "poisson", "rate_hz": 1, "source": 3, "destination": 2}}}
+    assert hear_one_message(CHAIN | slotted | flows, to=1)[1] == [1]
+    with pytest.raises(netsim.InputError, match=r"empty \[controller\]"):
+        netsim.start(CHAIN | slotted | flows).send(0, to=1)
+    simulation = netsim.start(CHAIN | slotted | {"controller": {}})
+    simulation.send(0, to=1)
+    assert len(simulation.step(1)) == 1
+
+
+def test_a_long_message_counts_as_delivered_only_if_it_is_whole():
+    scenario = {"duration_s": 100, "agents": {"positions_m": [[0, 0], [25, 0]]}, "channel": CHANNEL}
+    simulation = netsim.start(scenario | {"access": {"protocol": "tdma"}})
+    for _ in range(1000):
+        simulation.send(0, to=1, size_bytes=300)
+        simulation.step(0.1)
+    assert_share(
+        round(1000 * simulation.finish().summary["addressed_delivery_ratio"]),
+        1000,
+        rayleigh_probability(25) ** 3,
+    )
+
+
+def test_robots_on_one_beat_hear_each_other_over_wifi():
+    def talk(robot):
+        while True:
+            robot.send(size_bytes=20)
+            yield robot.env.timeout(0.1)
+
+    wifi = {"access": {"protocol": "wifi"}, "radio": {"standard": "802.11a"}, "duration_s": 5}
+    summary = netsim.run(
+        CHAIN | wifi | {"agents": {"positions_m": [[2 * x, 0] for x in range(4)]}}, controller=talk
+    ).summary
+    assert summary["messages_received"] > 0.8 * 3 * summary["messages"]
