@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from netsim.simulation.api import build_channel as build_channel
     from netsim.simulation.api import run as run
     from netsim.simulation.api import start as start
-    from netsim.simulation.flows import OutOfReachWarning as OutOfReachWarning
     from netsim.simulation.link_map import link_map as link_map
     from netsim.simulation.route import route_power as route_power
+    from netsim.simulation.routings import OutOfReachWarning as OutOfReachWarning
     from netsim.simulation.simulation import Simulation as Simulation
     from netsim.study.api import sweep as sweep
     from netsim.study.saving import load_study as load_study
@@ -55,7 +55,7 @@ _NAMES_BY_MODULE = {
     "planning.placement": ["place_radios"],
     "planning.relays": ["place_relays"],
     "planning.path": ["plan_path"],
-    "simulation.flows": ["OutOfReachWarning"],
+    "simulation.routings": ["OutOfReachWarning"],
     "core.errors": ["InputError", "ModelWarning"],
     "core.withholding": ["WithheldWarning"],
     "scenario.usage": ["UnusedKeyWarning"],

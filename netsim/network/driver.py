@@ -34,7 +34,7 @@ class NetworkDriver:
         self._alarms = [2 * NEVER_NS]  # those that are set, the earliest last
         self._last_alarm = 2 * net.end_ns  # later ones are not set
         self._due_alarm: int | None = None  # during a pause, after which the steps go on without SimPy
-        self._is_paused = memoryview(net.port.state["is_paused"].view(np.int64))  # read faster than an array
+        self._is_paused = net.port.state["is_paused"].view(np.int64).data  # read faster than an array
         self._replace(self._with_room())
         self.wake_at_next()
 

@@ -31,7 +31,7 @@ class Generators:
             Shared(driver, mac, boxed(mac), usual_bytes, set(), Inboxes(mac)),
         )
         # A memoryview gives Python's own numbers, several times faster than an array.
-        self._heading, self._notices = memoryview(mac.heading), memoryview(mac.notices.view(np.int64))
+        self._heading, self._notices = mac.heading.data, mac.notices.view(np.int64).data
         count = len(driver.net.nodes)
         self._radios: dict[int, PacketRadio] = {}
         self._joins, self._earlier_overflows = [0] * count, 0

@@ -18,8 +18,8 @@ class Inboxes:
     def __init__(self, mac: GeneratorMac) -> None:
         self.payloads: list[Any] = [None] * len(mac.orders)  # of each node's last frame
         self._appends = [deque[Delivery](maxlen=0).append] * len(mac.orders)
-        self._heading, self._heard = memoryview(mac.heading), memoryview(mac.heard.view(np.int64))
-        self._receivers, self._powers_mw = memoryview(mac.receivers), mac.powers_mw
+        self._heading, self._heard = mac.heading.data, mac.heard.view(np.int64).data
+        self._receivers, self._powers_mw = mac.receivers.data, mac.powers_mw
 
     def open(self, agent: int) -> deque[Delivery]:
         self.fill()

@@ -1,12 +1,13 @@
 """Which protocol each agent runs."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from netsim.core.arrays import Bools
 from netsim.core.errors import InputError, required
-from netsim.layers.mac import MacSettings
+from netsim.layers.mac import MacContext, MacSettings
 from netsim.mac import AccessSettings
 from netsim.mac.custom import PythonAccess, UserProtocol, UsersMac, is_mac_class
 from netsim.mac.slotted.base import SignalKeys
@@ -25,6 +26,12 @@ class Access(NamedTuple):
     generator: UserProtocol | None
     is_slotted: bool
     is_replaced: bool  # by `protocol=`
+
+    def longest_frame_bytes(self, context: MacContext) -> float:
+        context = context._replace(agents=np.flatnonzero(self.members))
+        if isinstance(self.settings, MacSettings):
+            return self.settings.longest_frame_bytes(context)
+        return context.slot_bytes if self.is_slotted else math.inf
 
 
 def list_accesses(setting: Setting, roster: Roster) -> list[Access]:

@@ -24,9 +24,10 @@ from netsim.network.generators import Generators
 from netsim.network.slot_frames import new_slot_mac
 from netsim.simulation.channels import carrier_of, fade_process_of, propagation_of
 from netsim.simulation.component import Component, Stage
-from netsim.simulation.flows import OWN_FLOW, attach_routers, build_routings, warn_of_sources_out_of_reach
+from netsim.simulation.flows import OWN_FLOW
 from netsim.simulation.network_plan import EXACT_NODES, NetworkPlan
 from netsim.simulation.network_results import NetworkResults
+from netsim.simulation.routings import attach_routers, build_routings, warn_of_sources_out_of_reach
 from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.medium import make_medium
 from netsim.spectrum.neighbor_cache import NeighborCache, make_neighbor_cache

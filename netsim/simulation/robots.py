@@ -19,7 +19,6 @@ from netsim.core.jit import Box, bind, boxed
 from netsim.core.numerics import shares
 from netsim.core.withholding import Figures
 from netsim.layers.layer import Layer
-from netsim.layers.mac import MacSettings
 from netsim.layers.records import ALL_NODES
 from netsim.mobility.positions import all_positions_m
 from netsim.robots import legs
@@ -109,7 +108,7 @@ class RobotsComponent(Component):
     def figures(self) -> Figures:
         values = (self._last_counts or self._message_counts()) | self._measures.figures()
         names, by_group = self._plan.roster.names, self._by_group()
-        has_recorded = np.isfinite([*by_group.values(), np.full(len(names), np.nan)]).any(axis=0)
+        has_recorded = np.asarray(np.isfinite([*by_group.values(), np.full(len(names), np.nan)]).any(axis=0))
         if has_recorded.sum() > 1:
             values |= figures_by_name("groups", names, by_group, has_recorded)
         return Figures(values, {})
@@ -189,11 +188,8 @@ class RobotsComponent(Component):
         jitters_ns = np.zeros(roster.count, np.int64)
         for access in plan.accesses:
             jitters_ns[access.members] = _WIFI_JITTER_NS * (access.settings.protocol == "wifi")
-            context = plan.context._replace(agents=np.flatnonzero(access.members))
-            if isinstance(access.settings, MacSettings):
-                longest_bytes[access.members] = access.settings.longest_frame_bytes(context)
-            elif access.is_slotted:
-                longest_bytes[access.members] = context.slot_bytes
+            longest_bytes[access.members] = access.longest_frame_bytes(plan.context)
+            if access.is_slotted:
                 self.can_send &= had_turns | ~access.members
         first_source, header_bytes = (
             int(plan.flows[-1].states["number"][0]),

@@ -1,7 +1,6 @@
 """What the routing yardstick knows of the links."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,16 +12,14 @@ from netsim.mobility.positions import Mobility
 from netsim.phy.base import snr_db_for_loss
 from netsim.phy.oqpsk import Oqpsk, bit_error_rate
 from netsim.phy.wifi import WifiPhy
+from netsim.simulation.network_plan import NetworkPlan
 from netsim.simulation.roster import Group
-
-if TYPE_CHECKING:
-    from netsim.simulation.network_plan import NetworkPlan
 
 # An error curve is taken as a staircase through these shares of frames that arrive. The last step goes up to 1.
 _SUCCESSES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.97, 0.995])
 
 
-def true_links(plan: "NetworkPlan", channel: Propagation, mobility: Mobility) -> TrueLinks:
+def true_links(plan: NetworkPlan, channel: Propagation, mobility: Mobility) -> TrueLinks:
     roster = plan.roster
     needed_db = np.array([_needed_snr_db(group, plan.context.longest_bytes) for group in roster.groups])
     steps = np.diff([0, *_SUCCESSES[:-1], 1])

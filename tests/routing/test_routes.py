@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 import netsim
-from netsim.simulation.flows import OutOfReachWarning
+from netsim.simulation.routings import OutOfReachWarning
 from tests.routing.layouts import PROTOCOLS, RANGE_M, chain, connected_layout, fates, hops_between, scenario
 from tests.support import assert_drivers_agree, assert_share
 
