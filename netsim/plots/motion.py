@@ -51,7 +51,7 @@ def recorded(run: Run, ax: Axes | None = None, *, name: str) -> Axes:
     if name not in series:
         raise InputError(f"this run recorded no {name!r}; {suggest(name, list(series))}")
     ax.plot(series["time_s"], series[name], color=BLUE, linewidth=1.2)
-    return label(ax, "time (s)", name.replace("$", r"\$"))
+    return label(ax, "time (s)", name)
 
 
 def draw_base(x_m: float, y_m: float, ax: Axes) -> None:

@@ -32,7 +32,8 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def label(ax: Axes, x: str, y: str) -> Axes:
-    ax.set(xlabel=x, ylabel=y)
+    ax.set_xlabel(x, parse_math=False)  # a name may be a user's
+    ax.set_ylabel(y, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

@@ -25,7 +25,9 @@ _OF_METRIC = {"mean", "low", "high"}
 
 def name_and_unit(key: str) -> tuple[str, str]:
     """`radio.tx_power_dbm` gives `radio.tx_power` and `dBm`. A name without a unit gives an empty one."""
-    name, _, suffix = key.rpartition("_")
+    name, _, suffix = re.sub(r"_m_per_s$", "_mps", key).rpartition("_")
+    if re.search(r"(^|_)per$", name):  # a rate, whose name says of what
+        return key, ""
     return (name, _BY_SUFFIX[suffix]) if name and suffix in _BY_SUFFIX else (key, "")
 
 

@@ -44,7 +44,7 @@ def list_routings(scenario: Scenario, roster: Roster, passed: Any) -> list[Routi
             usual = FloodSettings(protocol="flood", jitter_s=flow.jitter_s)
             if any(given) or len(scenario.all_flows) > 1:
                 raise InputError(
-                    f'{flow_key(scenario, name)}.destination: "flood" is a shorthand for a lone flow without [routing]; '
+                    f'{flow_key(scenario, name)}.destination: "flood" is short for a lone flow without [routing]; '
                     'write "broadcast", with routing.protocol = "flood"'
                 )
     chosen = [own or usual for own in given]

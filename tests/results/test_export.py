@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import netsim
+from netsim.results.units import unit
 from tests.study.support import VARY, small
 from tests.support import command
 
@@ -47,3 +48,7 @@ def test_text_does_not_become_a_formula(tmp_path):
         tmp_path
     )
     assert set(read_csv(tmp_path / "revision.csv")["trial_action"]) == {"'=1+1", "'-A1", "-3", "a=b"}
+
+
+def test_a_rate_is_not_taken_for_a_time():
+    assert [unit(name) for name in ("speed_m_per_s", "frames_per_s", "mean_age_s")] == ["m/s", "none", "s"]
