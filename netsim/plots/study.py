@@ -96,7 +96,7 @@ def heat_map(
     means = np.full((len(up), len(across)), np.nan)
     means[rows, columns] = table["mean"]
     image = ax.imshow(means, origin="lower", aspect="auto", cmap="viridis", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=axis_label(metric))
+    ax.figure.colorbar(image, ax=ax, label=literal(axis_label(metric)))
     annotated, partial = max(means.shape) <= _MOST_ANNOTATED, _is_partial(table)
     for column, row, is_partial, (_, cell) in zip(columns, rows, partial, table.iterrows(), strict=True):
         text = _cell_text(cell, is_partial) if annotated else "×" * int(is_partial)

@@ -32,8 +32,7 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def label(ax: Axes, x: str, y: str) -> Axes:
-    ax.set_xlabel(x, parse_math=False)  # a name may be a user's
-    ax.set_ylabel(y, parse_math=False)
+    ax.set(xlabel=literal(x), ylabel=literal(y))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -61,5 +60,10 @@ def legend(ax: Axes, handles: Mapping[str, Artist], title: str) -> None:
         names = [literal(textwrap.fill(name, 30, max_lines=6)) for name in handles]
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
         ax.legend(
-            handles.values(), names, title=textwrap.fill(title, 30), fontsize=8, title_fontsize=8, **place
+            handles.values(),
+            names,
+            title=literal(textwrap.fill(title, 30)),
+            fontsize=8,
+            title_fontsize=8,
+            **place,
         )

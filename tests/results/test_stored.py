@@ -25,3 +25,12 @@ def test_a_stored_sweep_opens(folder):
     assert study.summary("final_potential")["mean"].tolist() == pytest.approx(means)
     assert study.series("potential").query("time_s == 10")["mean"].tolist() == pytest.approx(means)
     assert study.scenario(1).radio.tx_power_dbm == -40
+
+
+def test_a_stored_network_of_robots_opens(tmp_path):
+    run = netsim.load_run(STORED / "robots_2")
+    assert run.table("flows")["delivered"].sum() == (run.table("outcome")["outcome"] == "delivered").sum() > 0
+    assert run.table("record")["value"].iloc[-1] == run.summary["final_reported_m2"]
+    assert "Not drawn" not in netsim.write_report(STORED / "robots_2", tmp_path / "page.html").read_text(
+        "utf-8"
+    )
