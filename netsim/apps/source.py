@@ -39,7 +39,8 @@ class Source(NamedTuple):
 
     def on_room(self, node: Node) -> None:
         if self.states[node.agent]["backlog"]:
-            node.set_timer(0, 0)  # after all the packets that leave at this instant
+            # After all the packets that leave at this instant, and in no fixed order among the node's flows
+            node.set_timer(0, node.below(0, 8))
         elif self.law == SATURATED and not node.queue_length():
             self.make_packet(node)
 

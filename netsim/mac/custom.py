@@ -41,6 +41,10 @@ def is_mac_class(protocol: object) -> bool:
 
 
 def start_protocol(protocol: UserProtocol, radio: Any) -> Process:
+    if isinstance(protocol, type):
+        raise InputError(
+            f"{protocol.__name__} has no on_packet, so it is no MAC; pass a routing class as routing="
+        )
     process: Any = protocol(radio) if callable(protocol) else None
     if not inspect.isgenerator(process):
         raise InputError("a protocol must be a generator function: it takes a radio, and yields its calls")

@@ -9,7 +9,7 @@ from netsim.core.environment import NEVER_NS, NS_PER_S
 from netsim.core.events import Columns
 from netsim.core.numerics import shares
 from netsim.core.withholding import TOLERATED_SHARE
-from netsim.layers.records import IN_FLIGHT, OUTCOMES
+from netsim.layers.records import DELIVERED, IN_FLIGHT, OUTCOMES, QUEUE_FULL
 from netsim.metrics.backlog import Backlog, find_unsettled
 from netsim.metrics.packet_counters import PacketCounters
 
@@ -52,6 +52,9 @@ def delivery_figures(
     }
     sums |= dict(zip(OUTCOMES, map(total, counters.outcomes.T), strict=True))
     sums["settled"] = np.sum([sums[outcome] for outcome in OUTCOMES[:IN_FLIGHT]], axis=0)
+    # Waiting packets move the delays only as far as their source's packets arrive at all.
+    tried = counters.outcomes[:, :IN_FLIGHT].sum(axis=1) - counters.outcomes[:, QUEUE_FULL]
+    sums["waited_ns"] = total(backlog.waited_ns * (counters.outcomes[:, DELIVERED] + 1) / (tried + 1))
     least_ns, most_ns = np.full(rows, NEVER_NS), np.zeros(rows, np.int64)
     np.minimum.at(least_ns, labels, sources["least_delay_ns"])
     np.maximum.at(most_ns, labels, sources["most_delay_ns"])
@@ -65,7 +68,7 @@ def delivery_figures(
         **_quantiles_s(delays, counters.first_octave, bins_per_octave, least_ns, most_ns),
         "mean_hops": shares(sums["hops"], sums["delivered"]),
         "mean_age_s": shares(total(age_ns2) / NS_PER_S, total(aged_ns)),
-        "longest_gap_s": _longest_gaps_s(counters, now_ns, labels, rows),
+        "longest_gap_s": _longest_gaps_s(counters, backlog, now_ns, labels, rows),
         **{outcome: sums[outcome].astype(np.int64) for outcome in OUTCOMES},
     }
     ratio_moves, delays_move = find_unsettled(sums, spare_packets)
@@ -94,7 +97,9 @@ def _ages(counters: PacketCounters, backlog: Backlog, now_ns: int) -> tuple[Floa
     return age_ns2, sources["aged_ns"] + gap_ns, has_stopped | never_arrives
 
 
-def _longest_gaps_s(counters: PacketCounters, now_ns: int, labels: Any, rows: int) -> Floats:
+def _longest_gaps_s(
+    counters: PacketCounters, backlog: Backlog, now_ns: int, labels: Any, rows: int
+) -> Floats:
     """The longest that any one source went without a newer delivery, before its first and after its last too."""
     sources, warmup_ns = counters.sources, counters.warmup_ns
     first_ns, last_ns = (
@@ -102,7 +107,8 @@ def _longest_gaps_s(counters: PacketCounters, now_ns: int, labels: Any, rows: in
         now_ns - np.maximum(sources["refreshed_ns"], warmup_ns),
     )
     gaps_ns = np.max([sources["longest_gap_ns"], first_ns, last_ns], axis=0)
-    has_sent = (sources["has_one_destination"] > 0) & ((sources["packets"] > 0) | (sources["newest_ns"] >= 0))
+    has_sent = (sources["packets"] > 0) | (sources["newest_ns"] >= 0) | (backlog.waited_ns > 0)
+    has_sent &= sources["has_one_destination"] > 0
     longest_s = np.full(rows, np.nan)
     np.fmax.at(longest_s, labels[has_sent], gaps_ns[has_sent] / NS_PER_S)
     return longest_s

@@ -42,6 +42,7 @@ def _note_roam(
 ) -> None:
     node, has_joined = net.nodes[agent], access_point != NONE
     previous = node["last_access_point"] + 0
+    node["is_served"] = has_joined
     if has_joined:
         has_moved = previous != NONE and previous != access_point
         net.counters.agents[agent]["roams"] += has_moved and now_ns >= net.counters.warmup_ns
@@ -69,6 +70,7 @@ def _arrive(net: Network, agent: int, handle: int, now_ns: int) -> None:
         original["is_settled"] = True
         net.counters.settle(packet, agent, DELIVERED, now_ns)
         net.counters.count_deliveries(packet, 1, now_ns)
-        if net.wants(flow, application.PACKET):
-            net.tell_flow(flow, agent, application.PACKET, handle)
+        for event in (application.DELIVERY, application.PACKET):
+            if net.wants(flow, event):
+                net.tell_flow(flow, agent, event, handle)
     net.port.request(requests.RELEASE, agent, handle, NONE)

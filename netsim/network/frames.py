@@ -32,7 +32,7 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     )
     end_ns = now_ns + airtime_ns(mode, sent["size_bytes"])
     sent["receiver"] = resolve(net, agent, sent["receiver"] + 0, now_ns)
-    _load_packets(net, sent, mode)
+    _load_packets(net, sent, mode, now_ns)
     idle_from_ns = max(medium.channels[sent["channel"]]["busy_until_ns"], now_ns)
     node["frames"] += 1
     number = node["frame"] = medium.open_frame(agent, sent["channel"] + 0, now_ns, end_ns)
@@ -54,7 +54,6 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     counted = now_ns >= counters.warmup_ns
     counters.frames[agent, sent["kind"]] += counted
     if is_data:
-        counters.sources[packet["source"]]["transmissions"] += counted
         counters.data_frames[agent, sent["mode"]] += counted
     counters.busy_ns[sent["channel"]] += max(
         min(end_ns, net.end_ns) - max(idle_from_ns, counters.warmup_ns), 0
@@ -79,13 +78,17 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
 
 
 @rule
-def _load_packets(net: Network, sent: Any, mode: Any) -> None:
+def _load_packets(net: Network, sent: Any, mode: Any, now_ns: int) -> None:
     """Their applications have a last look at them, and the medium learns which part of the frame each fills."""
     sender, handle, parts, size_bytes = sent["sender"] + 0, sent["packet"] + 0, 0, 0.0
     payloads, has_preambles = net.medium.preambles.payloads, net.medium.has_preambles()
+    flows_seen = 0  # a bit for each, so that a frame counts once for each flow that it carries
     while handle != NONE:
         packet = net.port.packets[handle]
         flow, packet["deliveries"] = packet["flow"] + 0, 0
+        if flow != NONE and not flows_seen >> (flow & 63) & 1:
+            flows_seen |= 1 << (flow & 63)
+            net.counters.sources[packet["source"]]["transmissions"] += now_ns >= net.counters.warmup_ns
         if flow != NONE and packet["origin"] == sender and net.wants(flow, application.SENDING):
             net.tell_flow(flow, sender, application.SENDING, handle)
         size_bytes += packet["size_bytes"]

@@ -41,6 +41,10 @@ def resolve(net: Network, agent: int, receiver: int, now_ns: int) -> int:
         cost = squared_distance_m2(at, there)
         if receiver != NEAREST and net.medium.by_power:
             cost = net.medium.radios[other]["neighbor_mw"] / neighbors.mean_gain(agent, at, other, there)
+        if (
+            net.nodes[other]["is_served"] and receiver != NEAREST
+        ):  # the backbone reaches it, however far it is
+            cost *= 1e-100
         if other != agent and cost < least and (receiver == NEAREST or net.port.on[other]):
             best, least = other, cost
     return best

@@ -41,7 +41,10 @@ MAC, ROUTING = range(2)  # the entries of node n are 2n + MAC and 2n + ROUTING; 
 NODE = np.dtype(
     [(name, "i8") for name in ("frames", "frame")]  # so far; and the medium's number for its last
     + [(name, "i4") for name in ("first_app", "end_app", "wake_timer", "head_timer", "last_access_point")]
-    + [(name, "?") for name in ("frame_is_over", "is_starting", "is_flushing", "frame_is_orphan")],
+    + [
+        (name, "?")
+        for name in ("frame_is_over", "is_starting", "is_flushing", "frame_is_orphan", "is_served")
+    ],
     align=True,
 )
 # At one instant all frame ends come first, then what layers have asked for, then the two timers of those who watch

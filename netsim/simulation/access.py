@@ -39,6 +39,8 @@ def list_accesses(setting: Setting, roster: Roster) -> list[Access]:
     cheats, spectrum, accesses = setting.scenario.cheats, setting.scenario.spectrum, list[Access]()
     passed = None if cheats and cheats.strategy == "python" and not cheats.source else setting.code.protocol
     tables: list[object] = []
+    if passed is not None and not callable(passed):
+        raise InputError("protocol=: give a generator function or a class, and not an instance")
     for group in roster.groups:
         settings: AccessSettings | UsersMac | None = group.settings.access
         if passed and not isinstance(

@@ -8,8 +8,9 @@ import numpy as np
 from netsim.apps.flow import FlowModel, SaturatedFlow
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.errors import InputError
-from netsim.layers.records import ALL_NODES
+from netsim.layers.records import ALL_NODES, any_of, is_group
 from netsim.layers.routing import RoutingModel
+from netsim.routing import AodvSettings, EpidemicSettings, OlsrSettings, TreeSettings
 from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
 from netsim.routing.flood import FloodSettings
@@ -78,6 +79,7 @@ def list_flows(
                     destinations == EVERYONE, ALL_NODES, destinations
                 )
         flows.append(Flow(name, settings, states, np.flatnonzero(np.isfinite(states["mean_gap_ns"]))))
+        _check_ends_share_routing(flows[-1], routings, roster, flow_key(scenario, name))
     if has_generator.any():
         if OWN_FLOW in given:
             raise InputError(
@@ -95,6 +97,19 @@ def list_flows(
         flow.states["number"][flow.agents] = first + np.arange(len(flow.agents))
         first += len(flow.agents)
     return flows
+
+
+def _check_ends_share_routing(flow: Flow, routings: Sequence[Routing], roster: Roster, key: str) -> None:
+    """A protocol that learns its routes hears of no node that runs another."""
+    for settings, agents in routings if len(routings) > 1 else ():
+        if isinstance(settings, OlsrSettings | AodvSettings | TreeSettings | EpidemicSettings):
+            for to in np.unique(flow.states["destination"][np.intersect1d(flow.agents, agents)]).tolist():
+                agent = roster.groups[any_of(to)].agents.start if is_group(to) else to
+                if agent >= 0 and agent not in agents:
+                    raise InputError(
+                        f'{key}.destination: its group {roster.names[roster.group_of[agent]]} does not run "'
+                        f'{settings.protocol}", so no route leads there; give [routing] at the top level'
+                    )
 
 
 def message_flow(name: str, roster: Roster, first_source: int) -> Flow:

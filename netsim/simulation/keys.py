@@ -313,7 +313,9 @@ def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
             is_word and traffic.destination == word, key, otherwise=f'traffic.destination is not "{word}"'
         )
     if traffic.model == "saturated" and len(network.flows) == 1 and not network.relays.any():
-        use.idle("traffic.queue_packets", because='a "saturated" node holds one packet at a time')
+        use.idle(
+            "traffic.queue_packets", because='a "saturated" node makes packets only as fast as it sends them'
+        )
 
 
 def _has_own_heights(scenario: Scenario) -> bool:

@@ -21,7 +21,7 @@ from netsim.phy.choice import check_can_share_air
 from netsim.routing.direct import DirectSettings
 from netsim.simulation.access import Access
 from netsim.simulation.component import Setting
-from netsim.simulation.flows import MESSAGE_FLOW, OWN_FLOW, list_flows, list_routings, message_flow
+from netsim.simulation.flows import MESSAGE_FLOW, OWN_FLOW, flow_key, list_flows, list_routings, message_flow
 from netsim.simulation.roster import Roster
 from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.settings import SpectrumSettings
@@ -151,12 +151,16 @@ class NetworkPlan:
             for key in ("is_wired", "is_bridged", "has_priorities")
         )
         for routing in self.routings:
-            if (self.relays & self.is_bridged)[routing.agents].any() and not routing.settings.floods:
+            if (self.relays & self.is_bridged)[routing.agents].any():
                 raise InputError(
                     "routing.protocol: access points relay for their stations; remove [routing], or access.role"
                 )
         for flow in self.flows:
-            key = f"flows.{flow.name}" if flow.name in (self.setting.scenario.flows or ()) else "traffic"
+            key = flow_key(self.setting.scenario, flow.name)
+            if self.has_standard and flow.states["size_bytes"][0] <= self.phy.header_bytes:
+                raise InputError(
+                    f"{key}.packet_bytes: the headers alone take {self.phy.header_bytes}; give payload_bytes instead"
+                )
             if flow.settings.priority and not has_priorities[flow.agents].all():
                 raise InputError(
                     f'{key}.priority: only access.protocol = "wifi" has priorities; remove this key'

@@ -42,7 +42,11 @@ def _reach_listeners(medium: Medium, frame: Any, number: int, count: int) -> Non
     unreached = receiver != EVERYONE
     for place in range(count):
         node, mean_mw = neighbors.nodes[place] + 0, neighbors.gains[place] * frame["power_mw"]
-        intended = is_neighbor(medium, node, mean_mw) if receiver == EVERYONE else node == receiver
+        intended = node == receiver
+        if receiver == EVERYONE:
+            intended = is_neighbor(medium, node, mean_mw) and is_tuned(
+                medium.radios[node], frame["channel"] + 0
+            )
         unreached &= not intended
         radio, power_mw, verdict = medium.radios[node], 0.0, RECEIVER_BUSY
         if node != sender and is_tuned(radio, frame["channel"] + 0):

@@ -54,11 +54,14 @@ def test_a_long_log_spills_to_disk_and_reads_back_the_same(monkeypatch, tmp_path
     scenario = netsim.load_scenario("broadcast", {"duration_s": 20})
     held = netsim.run(scenario)
     monkeypatch.setattr(stores, "MOST_BYTES_IN_MEMORY", 2**20)
-    tracemalloc.start()
+    kept_bytes = []
+    for duration_s in (20, 200):
+        tracemalloc.start()
+        spilled = netsim.run(netsim.load_scenario(scenario, {"duration_s": duration_s}))
+        kept_bytes.append(tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+    assert kept_bytes[1] - kept_bytes[0] < 2 * 2**20 < spilled.event_counts["outcome"]
     spilled = netsim.run(scenario)
-    kept_bytes = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert kept_bytes < held.event_counts["outcome"] * 40 / 2
     spilled.save(tmp_path / "saved")
     for kind in held.event_counts:
         assert spilled.table(kind).equals(held.table(kind))

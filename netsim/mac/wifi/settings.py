@@ -185,8 +185,9 @@ def _association(tables: Sequence[tuple[WifiSettings, Ints]], context: MacContex
     members["access_point"][access_points] = access_points
     members["channel"][access_points] = np.arange(len(access_points)) % context.channels
     for table, agents in tables:
-        for key in () if has_stations else _ROAMING_KEYS:
-            if getattr(table, key) != WifiSettings.model_fields[key].default:
+        for key in _ROAMING_KEYS:
+            used = [getattr(own, key) for own, _ in tables if own.role == "station"]
+            if getattr(table, key) not in (WifiSettings.model_fields[key].default, *used):
                 raise InputError(f'access.{key}: only a role of "station" roams; remove this key')
         if table.channel is not None:
             members["channel"][agents] = _given_channels(table, len(agents), context.channels)
