@@ -10,10 +10,13 @@ from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.errors import InputError
 from netsim.layers.records import ALL_NODES, any_of, is_group
 from netsim.layers.routing import RoutingModel
-from netsim.routing import AodvSettings, EpidemicSettings, OlsrSettings, TreeSettings
+from netsim.routing.aodv import AodvSettings
 from netsim.routing.custom import PythonRouting
 from netsim.routing.direct import DirectSettings
+from netsim.routing.epidemic import EpidemicSettings
 from netsim.routing.flood import FloodSettings
+from netsim.routing.olsr import OlsrSettings
+from netsim.routing.tree import TreeSettings
 from netsim.scenario import Scenario
 from netsim.simulation.roster import Roster
 from netsim.spectrum.frames import EVERYONE
