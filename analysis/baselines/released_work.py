@@ -1,6 +1,7 @@
-"""Prints the processor time of each kind of work. It uses only what release 0.1.0 has too."""
+"""Lists kinds of work, then times each that is named on its input. It uses only what release 0.1.0 has too."""
 
 import json
+import sys
 import time
 import warnings
 from functools import partial
@@ -22,7 +23,7 @@ def toss(radio):
 
 CHANNEL = netsim.load_scenario("broadcast").to_dict()["channel"]
 FIRST = {"spectrum.capture": "first"} if hasattr(netsim, "WithheldWarning") else {}
-LARGE = {"agents.count": 1000, "world.size_m": [560, 560], "duration_s": 5}
+LARGE = {"agents.count": 1000, "world.size_m": [560, 560], "duration_s": 20}
 SLOTS = {"access.stop_when_converged": False, "duration_s": 10}
 SINR = {
     "spectrum.reception": "sinr",
@@ -36,7 +37,7 @@ WORK = {
     "`two_agent`": ("two_agent", {}, {}),
     "`office`": ("office", {"duration_s": 5000}, {}),
     "`connected_coverage`": ("connected_coverage", {}, {}),
-    "Anti-coordination": ("anti_coordination", SLOTS, {}),
+    "Anti-coordination": ("anti_coordination", SLOTS | {"duration_s": 1000}, {}),
     "Slots under `sinr`": ("anti_coordination", SLOTS | SINR, {}),
     "`market`": ("market", {"duration_s": 300}, {}),
     "`broadcast`": ("broadcast", FIRST, {}),
@@ -57,23 +58,18 @@ WORK = {
 }
 
 
-def least_s(work):
-    work()
-    times_s = []
-    for _ in range(3):
-        started = time.process_time()
-        work()
-        times_s.append(time.process_time() - started)
-    return min(times_s)
+def sweep(name, overrides, replications):
+    return partial(netsim.sweep, netsim.load_scenario(name, overrides), replications=replications, workers=1)
 
 
-times_s = {}
-for label, (name, overrides, code) in WORK.items():
-    scenario = netsim.load_scenario(name, overrides | {"log.events": "none"})
-    times_s[label] = least_s(partial(netsim.run, scenario, **code))
-tiny = netsim.load_scenario("two_agent", {"duration_s": 5, "warmup_s": 0})
-times_s["1,000 tiny runs"] = least_s(lambda: netsim.sweep(tiny, replications=1000, workers=1))
-times_s["300 runs to convergence"] = least_s(
-    lambda: netsim.sweep("anti_coordination", replications=300, workers=1)
-)
-print(json.dumps(times_s))
+calls = {
+    label: partial(netsim.run, netsim.load_scenario(name, overrides | {"log.events": "none"}), **code)
+    for label, (name, overrides, code) in WORK.items()
+}
+calls["1,000 tiny runs"] = sweep("two_agent", {"duration_s": 5, "warmup_s": 0}, 1000)
+calls["300 runs to convergence"] = sweep("anti_coordination", {}, 300)
+print(json.dumps(list(calls)), flush=True)
+for label in sys.stdin:
+    started = time.process_time()
+    calls[label.strip()]()
+    print(time.process_time() - started, flush=True)

@@ -20,6 +20,11 @@ def printed_by(code, checkout, **variables):
     return json.loads(done.stdout)
 
 
+def timed(process, work):
+    print(work, file=process.stdin)
+    return float(process.stdout.readline())
+
+
 def row(work, ours_s, released_s):
     return work, f"{ours_s:.3g} s", f"0.1.0: {released_s:.3g} s", f"costs {ours_s / released_s:.2f}×", ""
 
@@ -27,9 +32,16 @@ def row(work, ours_s, released_s):
 def measure():
     if not (release := os.environ.get("NETSIM_RELEASE")):
         return
-    ours, released = (printed_by(SCRIPT, checkout) for checkout in (ROOT, release))
-    for work in ours:
-        yield row(work, ours[work], released[work])
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with (
+        subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=ROOT, **pipes) as ours,
+        subprocess.Popen([sys.executable, "-c", SCRIPT], cwd=release, **pipes) as released,
+    ):
+        released.stdout.readline()
+        for work in json.loads(ours.stdout.readline()):
+            # In turns, since the machine's speed drifts.
+            times_s = [(timed(ours, work), timed(released, work)) for _ in range(6)]
+            yield row(work, *map(min, zip(*times_s, strict=True)))
     with tempfile.TemporaryDirectory() as empty:
         firsts_s = (printed_by(FIRST_RUN, checkout, NUMBA_CACHE_DIR=empty) for checkout in (ROOT, release))
         yield row("The first run of `broadcast`", *firsts_s)
