@@ -40,7 +40,7 @@ class Source(NamedTuple):
     def on_room(self, node: Node) -> None:
         if self.states[node.agent]["backlog"]:
             # After all the packets that leave at this instant, and in no fixed order among the node's flows
-            node.set_timer(0, node.below(0, 8))
+            node.set_timer(0, node.below(0, 8) if node.queue_length() else 0)
         elif self.law == SATURATED and not node.queue_length():
             self.make_packet(node)
 
