@@ -68,7 +68,7 @@ def measure():
         "agents": {"count": 50},
         "controller": {"top_speed_m_per_s": 0.1},
     }
-    scenario = netsim.load_scenario(QUIET | field | {"duration_s": 60, "radio": {"tx_power_dbm": 0.5}})
+    scenario = netsim.load_scenario(QUIET | field | {"duration_s": 60, "radio": {"tx_power_dbm": -1.5}})
     summary = netsim.run(scenario, controller=flock).summary
     ours = summary["messages"] / processor_s(lambda: netsim.run(scenario, controller=flock))
     work = (

@@ -1,6 +1,7 @@
 """The ways to compile a function."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -30,7 +31,13 @@ def is_compiled(code: Any) -> bool:
 def _compile_aside(compile: Callable[..., Any], *signature: Any) -> Any:
     """LLVM takes seconds at a stretch, and loses a Ctrl-C that comes during one of its calls back to Python."""
     # If this thread holds the compiler's lock, another would wait for it for ever.
-    return interruptible(compile, not global_compiler_lock.is_locked())(*signature)
+    was_collecting = gc.isenabled()
+    gc.disable()  # it would spend a tenth of the time on the compiler's many small objects
+    try:
+        return interruptible(compile, not global_compiler_lock.is_locked())(*signature)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _cached(function: _F, **options: Any) -> _F:
