@@ -128,6 +128,11 @@ class MacSettings(Settings):
         """To the others that are."""
         return False
 
+    @property
+    def extra_channels(self) -> int:
+        """That it uses beyond `spectrum.channels`."""
+        return 0
+
     @abstractmethod
     def build(self, context: MacContext) -> Layer:
         """With the state of a new replication."""
@@ -143,4 +148,4 @@ class MacSettings(Settings):
 
     def longest_frame_bytes(self, context: MacContext) -> float:
         """On the air. A controller's longer message is sent in several frames."""
-        return context.slot_bytes if self.is_scheduled else math.inf
+        return min(context.slot_bytes if self.is_scheduled else math.inf, context.phys[0].most_bytes)

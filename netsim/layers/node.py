@@ -135,6 +135,17 @@ class Node(NamedTuple):
         radio = self.port.radios[self.agent]
         radio["tuned"], radio["deaf_until_ns"] = channel, max(radio["deaf_until_ns"], self.now_ns)
 
+    def wake(self, channel: int) -> None:
+        """A radio that sleeps between its frames listens here until `sleep`. Any other listens anyway."""
+        sleeper = self.port.sleepers[self.agent]
+        if sleeper["sleeps"]:
+            self.sleep()
+            sleeper["woke_ns"] = max(self.now_ns, self.port.state[0]["warmup_ns"])
+            self.tune(channel)
+
+    def sleep(self) -> None:
+        self.port.put_to_sleep(self.agent, self.now_ns)
+
     def measure(self, other: int) -> None:
         """`on_measured` follows at once, with the other's mean power here: 0 if it is off."""
         self.port.request(requests.MEASURE, self.agent, self.checked(other), 0)

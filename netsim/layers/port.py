@@ -10,6 +10,7 @@ from netsim.core.event_queue import EventQueue
 from netsim.core.jit import rule, rules
 from netsim.layers.records import ACCESS_FAILED, FRAME, NONE, PACKET, PRIORITIES, any_of
 from netsim.spectrum.frames import Ring, ring_with_room
+from netsim.spectrum.reception import ASLEEP
 
 MAX_PACKETS = 40_000_000
 # What a layer asks of the engine, which does it in this order and at the same instant
@@ -21,10 +22,13 @@ _QUEUE = np.dtype(
 )
 _WATCH = np.dtype([("channel", "i4"), ("place", "i4"), ("told", "i4")])  # `told` is busy, idle or NONE
 _STATE = np.dtype(
-    [(name, "i8") for name in ("now_ns", "free", "watchers", "is_paused")] + [("measured_mw", "f8")]
+    [(name, "i8") for name in ("now_ns", "free", "watchers", "is_paused", "warmup_ns")]
+    + [("measured_mw", "f8")]
 )
 # What a node's frames have unless its MAC says otherwise
 TRANSMITTER = np.dtype([("tx_power_mw", "f8"), ("drawn_mw", "f8"), ("mode", "i8")])
+# Of a radio that sleeps unless its MAC wakes it. Its listening counts from the warm-up on.
+_SLEEPER = np.dtype([("listened_ns", "i8"), ("woke_ns", "i8"), ("sleeps", "?")], align=True)
 _SPARE = 1024
 _OVERFLOW = "a layer made over a thousand packets or requests in one call; spread them over timers"
 
@@ -48,6 +52,7 @@ class Port(NamedTuple):
     groups: Int32s  # by agent
     watches: Records  # by agent
     watchers: Int32s  # the agents that watch a channel come first
+    sleepers: Records  # by agent
 
     def is_destination(self, agent: int, packet: Any) -> bool:
         return bool(
@@ -140,6 +145,12 @@ class Port(NamedTuple):
             last = self.watchers[watch["place"]] = self.watchers[state["watchers"]]
             self.watches[last]["place"], watch["channel"] = watch["place"], NONE
 
+    def put_to_sleep(self, agent: int, now_ns: int) -> None:
+        sleeper, radio = self.sleepers[agent], self.radios[agent]
+        if sleeper["sleeps"] and radio["tuned"] != ASLEEP:
+            sleeper["listened_ns"] += max(now_ns - sleeper["woke_ns"], 0)
+            radio["tuned"] = ASLEEP
+
     def needs_room(self) -> bool:
         """Whether the next event might run out of packets or requests. Each node may answer a frame."""
         most = _headroom(len(self.on))
@@ -160,6 +171,7 @@ def make_port(
     priorities: Int8s,
     sources: int,
     events: EventQueue,
+    warmup_ns: int,
 ) -> Port:
     count = len(on)
     queues, watches = np.zeros(count, _QUEUE), np.zeros(count, _WATCH)
@@ -182,7 +194,9 @@ def make_port(
         groups=groups,
         watches=watches,
         watchers=np.zeros(count, np.int32),
+        sleepers=np.zeros(count, _SLEEPER),
     )
+    port.state["warmup_ns"], port.sleepers["sleeps"] = warmup_ns, radios["tuned"] == ASLEEP
     return port_with_room(port)
 
 

@@ -18,6 +18,7 @@ class RadioUse(NamedTuple):
 
     airtime_ns: Ints
     energy_j: Floats
+    energy_by_state_j: dict[str, Floats]  # by the figure's name; empty unless radios can sleep
 
 
 def frame_figures(
@@ -37,6 +38,7 @@ def frame_figures(
         "collision_rate": shares(total(agents["collisions"]), total(agents["ended"])),
         "airtime_s": total(use.airtime_ns) / NS_PER_S,
         "energy_j": total(use.energy_j),
+        **{name: total(energy_j) for name, energy_j in use.energy_by_state_j.items()},
     }
 
 
@@ -46,6 +48,12 @@ def rates_used(counters: PacketCounters, modes: Records) -> Columns:
     frames = counters.data_frames @ (columns[:, None] == np.arange(len(rates_bps)))
     agents, used = np.nonzero(frames)
     return {"agent": agents, "rate_bps": rates_bps[used], "transmissions": frames[agents, used]}
+
+
+def usual_factors(counters: PacketCounters, modes: Records) -> Floats:
+    """By agent: the spreading factor of most of its data frames, or NaN if it has sent none."""
+    frames = counters.data_frames
+    return np.where(frames.any(axis=1), modes["spreading_factor"][frames.argmax(axis=1)], np.nan)
 
 
 def rates_over_time(counters: PacketCounters, channels: int, now_ns: int) -> Columns:

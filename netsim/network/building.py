@@ -23,6 +23,7 @@ from netsim.network.layer_calls import layer_callee
 from netsim.network.losses import log_loss
 from netsim.network.state import Network
 from netsim.spectrum.carrier_sense import senses_busy
+from netsim.spectrum.chirp_judge import judge_chirps
 from netsim.spectrum.collisions import judge_by_collisions
 from netsim.spectrum.medium import Medium
 from netsim.spectrum.preamble_judge import judge_by_preambles
@@ -102,6 +103,7 @@ class RunningNetwork:
                 np.array([*parts.priorities, BEST_EFFORT], np.int8),
                 len(parts.counters.sources),
                 make_event_queue(due_ns),
+                parts.counters.warmup_ns,
             ),
             medium=parts.medium,
             routines=np.zeros(state.ROUTINES, np.int64),
@@ -137,6 +139,8 @@ class RunningNetwork:
         net, box = self.driver.net, self.driver.box
         whole, medium = reference_in(box), reference_in(box, "medium")
         judge = judge_by_sinr if net.medium.by_power else judge_by_collisions
+        if net.medium.chirps.is_used:
+            judge = judge_chirps
         if net.medium.has_preambles():
             judge = judge_by_preambles
         elif senses_outside or net.has_watchers or mac_events >> mac.SENSED & 1:

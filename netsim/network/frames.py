@@ -12,6 +12,9 @@ from netsim.layers.records import ALL_NODES, DATA, DELIVERED, NO_ROUTE, NONE, is
 from netsim.network.packets import resolve
 from netsim.network.state import FRAMES_ENDED, FRAMES_STARTED, MAC, ROUTING, Network
 from netsim.phy.base import airtime_ns
+from netsim.phy.lora import UPLINKS
+from netsim.spectrum.chirp_judge import fastest_factor
+from netsim.spectrum.chirps import FIRST_FACTOR
 from netsim.spectrum.frames import ARRIVED, COLLIDED, EVERYONE, TOO_WEAK
 from netsim.spectrum.medium import FRAME_ENDS, FRAME_STARTS
 
@@ -25,13 +28,17 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
         return
     if not (0 <= sent["channel"] < len(medium.channels) and 0 <= sent["mode"] < len(port.modes)):
         raise InputError("a MAC sent on a channel, or in a mode, that there is not")
+    sent["receiver"] = resolve(net, agent, sent["receiver"] + 0, now_ns)
+    margin = port.modes[sent["mode"]]["link_margin"]
+    if margin:
+        factor = fastest_factor(medium, agent, sent["receiver"] + 0, sent["tx_power_mw"] / margin, now_ns)
+        sent["mode"] += UPLINKS + factor - FIRST_FACTOR
     mode, packet, is_data = (
         port.modes[sent["mode"]],
         port.packets[max(sent["packet"], 0)],
         sent["kind"] == DATA,
     )
     end_ns = now_ns + airtime_ns(mode, sent["size_bytes"])
-    sent["receiver"] = resolve(net, agent, sent["receiver"] + 0, now_ns)
     _load_packets(net, sent, mode, now_ns)
     idle_from_ns = max(medium.channels[sent["channel"]]["busy_until_ns"], now_ns)
     node["frames"] += 1
@@ -44,7 +51,8 @@ def start_frame(net: Network, agent: int, now_ns: int) -> None:
     )
     if mode["symbol_ns"]:
         frame["bits_per_ns"] = 8 * sent["size_bytes"] / (end_ns - now_ns)
-    if medium.by_power:
+    frame["spreading_factor"], frame["is_downlink"] = mode["spreading_factor"], mode["is_downlink"]
+    if not medium.any_overlap_destroys():
         net.ask_judge(FRAME_STARTS, number, now_ns)
     port.events.reschedule(agent, end_ns)
     if net.has_watchers:  # a nanosecond later, since those who send at this same instant cannot know of it
@@ -110,7 +118,7 @@ def end_frame(net: Network, sender: int, now_ns: int) -> None:
     counted = sent["kind"] == DATA and frame["start_ns"] >= counters.warmup_ns
     net.ask_judge(FRAME_ENDS, net.nodes[sender]["frame"], now_ns)
     collided, last_verdict, arrivals, is_news = (
-        not medium.by_power and frame["overlapped"] > 0,
+        medium.any_overlap_destroys() and frame["overlapped"] > 0,
         ARRIVED,
         0,
         False,

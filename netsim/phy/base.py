@@ -21,7 +21,9 @@ MODE = np.dtype(
     # Where `symbol_ns` is not 0, a frame is a preamble and then whole symbols, which also hold the extra bits.
     + [(name, "i8") for name in ("preamble_ns", "symbol_ns", "bits_per_symbol", "extra_bits")]
     # An error curve of its own, for radios with a preamble rule; see `errors_per_bit`
-    + [("log_errors", "f8"), ("error_slope", "f8"), ("has_bit_errors", "?")],
+    + [("log_errors", "f8"), ("error_slope", "f8"), ("has_bit_errors", "?")]
+    # LoRa's. A mode with a margin, which is a ratio of powers, stands for the fastest that leaves its link so much.
+    + [("spreading_factor", "i1"), ("is_downlink", "?"), ("link_margin", "f8")],
     align=True,
 )
 # So that a level set exactly at a threshold in decibels still reaches it in milliwatts.
@@ -64,6 +66,7 @@ class Phy:
     """One group's radio. This one is generic: it has one rate, and a frame arrives above a threshold."""
 
     header_bytes = 0  # that it adds to a flow's payload
+    most_bytes: float = math.inf  # in a frame
     bandwidth_hz: float | None = None
     preamble_rule: PreambleRule | None = None
     queue_packets = 16  # unless a flow gives its own limit

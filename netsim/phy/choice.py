@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from netsim.core.errors import InputError
 from netsim.phy.base import Phy
+from netsim.phy.lora import LoraPhy
 from netsim.phy.oqpsk import Oqpsk
 from netsim.phy.radio import RadioSettings
 from netsim.phy.standards import WIFI_STANDARDS
@@ -12,13 +13,31 @@ from netsim.phy.wifi import WifiPhy
 
 def phy_class(radio: RadioSettings, reception: str) -> type[Phy]:
     """`reception` is the scenario's, with its default filled in."""
-    if radio.standard in WIFI_STANDARDS:
+    is_lora, is_wifi = radio.standard == "lora", radio.standard in WIFI_STANDARDS
+    for keys, has_them, mend in (
+        (
+            ("streams", "guard_interval_s"),
+            is_wifi,
+            'only Wi-Fi has it; set radio.standard, such as "802.11n"',
+        ),
+        (
+            ("bandwidth_hz",),
+            is_wifi or is_lora,
+            'only Wi-Fi has it, and LoRa; set radio.standard, such as "802.11n"',
+        ),
+        (
+            ("spreading_factor", "link_margin_db", "sleep_mw"),
+            is_lora,
+            'only LoRa has it; set radio.standard = "lora"',
+        ),
+    ):
+        for key in keys:
+            if not has_them and getattr(radio, key) is not None:
+                raise InputError(f"radio.{key}: {mend}")
+    if is_wifi or is_lora:
         if reception == "oqpsk":
             raise InputError(f'spectrum.reception: "oqpsk" is not for {radio.standard}; remove this key')
-        return WifiPhy
-    for key in ("bandwidth_hz", "streams", "guard_interval_s"):
-        if getattr(radio, key) is not None:
-            raise InputError(f'radio.{key}: only Wi-Fi has it; set radio.standard, such as "802.11n"')
+        return LoraPhy if is_lora else WifiPhy
     if radio.standard and reception == "sinr":
         raise InputError(
             f'radio.standard: {radio.standard} has an error curve, not the threshold of "sinr"; '

@@ -1,18 +1,21 @@
 """The [radio] table."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from netsim.core.numerics import from_db
 from netsim.core.settings import Decibels, Settings, Whole, setting
-from netsim.phy.standards import Standard, defaults_of
+from netsim.phy.standards import LORA_SUPPLY_V, Standard, defaults_of
 
 USUAL_THRESHOLD_DB = 10.0
 # What a CC2420 draws while it sends, by its data sheet, at 3 V
 _CHIP_DBM = (-25, -15, -10, -7, -5, -3, -1, 0)
 _CHIP_MW = tuple(3 * current_ma for current_ma in (8.5, 9.9, 11.2, 12.5, 13.9, 15.2, 16.5, 17.4))
+# Likewise an SX1276
+_LORA_CHIP_DBM = (7, 13, 17, 20)
+_LORA_CHIP_MW = tuple(LORA_SUPPLY_V * current_ma for current_ma in (20, 29, 87, 120))
 _AMPLIFIER_EFFICIENCY = 0.3
 
 
@@ -22,10 +25,22 @@ class RadioSettings(Settings):
     standard: Standard | None = setting(
         None,
         "It gives airtimes, error curves and the defaults of the other keys. Wi-Fi has 5.18 GHz, 16 dBm, noise of "
-        '−94 dBm in 20 MHz, and draws 1,140 and 819 mW. `802.15.4` has 2.44 GHz and the reception `"oqpsk"`.',
+        '−94 dBm in 20 MHz, and draws 1,140 and 819 mW. `802.15.4` has 2.44 GHz and the reception `"oqpsk"`. '
+        "`lora` has 868 MHz, 14 dBm, noise of −117 dBm in 125 kHz, and an SX1276's draws.",
+    )
+    spreading_factor: Literal[7, 8, 9, 10, 11, 12, "auto"] | None = setting(
+        None,
+        "Of LoRa. `auto`, the default, gives each frame the lowest that leaves its link `link_margin_db`.",
+    )
+    link_margin_db: Decibels | None = setting(
+        None, "Of LoRa's `auto`: how far a link's mean SNR must be above the factor's least. By default 10."
     )
     bandwidth_hz: float | None = setting(
-        None, "Of Wi-Fi: 20e6 (the default), 40e6 from 802.11n on, or 80e6 in 802.11ax.", gt=0, le=1e15
+        None,
+        "Of Wi-Fi: 20e6 (the default), 40e6 from 802.11n on, or 80e6 in 802.11ax. "
+        "Of LoRa: 125e3 (the default), 250e3 or 500e3.",
+        gt=0,
+        le=1e15,
     )
     streams: Whole | None = setting(
         None, "Spatial streams of 802.11n and ax: 1 (the default) or 2.", ge=1, le=64
@@ -54,11 +69,16 @@ class RadioSettings(Settings):
     transmit_mw: float | None = setting(
         None,
         "Drawn while sending. By default a CC2420's at 3 V and the frame's power, "
-        "and above 0 dBm also that of an amplifier of 30% efficiency.",
+        "and above 0 dBm also that of an amplifier of 30% efficiency. Under LoRa an SX1276's at 3.3 V, up to 20 dBm.",
         ge=0,
         le=1e12,
     )
-    listen_mw: float = setting(56.4, "Drawn while on and not sending; a CC2420's by default.", ge=0, le=1e12)
+    listen_mw: float = setting(
+        56.4, "Drawn while awake and not sending; a CC2420's by default.", ge=0, le=1e12
+    )
+    sleep_mw: float | None = setting(
+        None, "Drawn by a LoRa device between its frames. By default 0.00066.", ge=0, le=1e12
+    )
 
     def model_post_init(self, context: Any) -> None:
         vars(self).update(self._from_standard())
@@ -89,5 +109,8 @@ class RadioSettings(Settings):
         """While it sends at this power."""
         if self.transmit_mw is not None:
             return self.transmit_mw
-        amplifier_mw = max(from_db(tx_power_dbm) - 1, 0) / _AMPLIFIER_EFFICIENCY
-        return float(np.interp(tx_power_dbm, _CHIP_DBM, _CHIP_MW)) + amplifier_mw
+        chip_dbm, chip_mw = (
+            (_LORA_CHIP_DBM, _LORA_CHIP_MW) if self.standard == "lora" else (_CHIP_DBM, _CHIP_MW)
+        )
+        amplifier_mw = max(from_db(tx_power_dbm) - from_db(chip_dbm[-1]), 0) / _AMPLIFIER_EFFICIENCY
+        return float(np.interp(tx_power_dbm, chip_dbm, chip_mw)) + amplifier_mw

@@ -3,10 +3,12 @@
 import math
 from typing import Literal
 
-Standard = Literal["802.11a", "802.11n", "802.11ax", "802.15.4"]
+Standard = Literal["802.11a", "802.11n", "802.11ax", "802.15.4", "lora"]
 WIFI_STANDARDS = ("802.11a", "802.11n", "802.11ax")  # each can also talk to those before it
 WIFI_BANDWIDTH_HZ = 20e6
 WIFI_NOISE_DBM = -94.0  # in that bandwidth: thermal noise, and a noise figure of 7 dB
+LORA_BANDWIDTH_HZ = 125e3
+LORA_SUPPLY_V = 3.3
 
 
 def wider_db(bandwidth_hz: float | None) -> float:
@@ -25,5 +27,16 @@ def defaults_of(standard: str | None, bandwidth_hz: float | None) -> dict[str, f
             # As in ns-3's energy model, at 3 V
             "transmit_mw": 1140.0,
             "listen_mw": 819.0,
+        }
+    if standard == "lora":
+        return {
+            "frequency_hz": 868e6,
+            "tx_power_dbm": 14.0,
+            # Thermal noise, and a noise figure of 6 dB
+            "noise_dbm": -174 + 10 * math.log10(bandwidth_hz or LORA_BANDWIDTH_HZ) + 6,
+            "bitrate_bps": 5468.75,  # at factor 7; the PHY puts in that of its own
+            # An SX1276's, by its data sheet
+            "listen_mw": 10.8 * LORA_SUPPLY_V,
+            "sleep_mw": 0.0002 * LORA_SUPPLY_V,
         }
     return {"frequency_hz": 2.44e9} if standard == "802.15.4" else {}

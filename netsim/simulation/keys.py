@@ -7,6 +7,7 @@ from netsim.channel.path_loss.log_distance import LogDistance
 from netsim.channel.path_loss.python_function import PythonPathLoss
 from netsim.channel.path_loss.tr38901 import Tr38901Model
 from netsim.games.connected_coverage import ConnectedCoverageModel
+from netsim.mac.aloha import AlohaSettings
 from netsim.mac.csma import CsmaSettings
 from netsim.mac.slotted.base import SignalKeys
 from netsim.mac.slotted.play import SlotDesign
@@ -25,11 +26,19 @@ _LINK_BUDGET = (
     "radio.threshold_db",
     "radio.standard",
     "radio.bandwidth_hz",
+    "radio.spreading_factor",
 )
 _PROPAGATION = ("channel", "radio.frequency_hz", *_LINK_BUDGET)
 _PLACES = ("world", "agents.positions_m", "agents.height_m")
-_MODES = ("radio.standard", "radio.bandwidth_hz", "radio.streams", "radio.guard_interval_s")
+_MODES = (
+    "radio.standard",
+    "radio.bandwidth_hz",
+    "radio.streams",
+    "radio.guard_interval_s",
+    "radio.spreading_factor",
+)
 _FRAMES = ("radio.bitrate_bps", "radio.transmit_mw", "radio.listen_mw", *_MODES)
+_LORA_FRAMES = ("radio.link_margin_db", "radio.sleep_mw")
 _RECEIVERS = ("spectrum.base_station_m", "spectrum.receivers_m", "spectrum.receiver_distance_m")
 _UNICAST = tuple(
     f"access.{key}" for key in ("acknowledge", "max_retries", "rate_bps", "rts", "max_attempts", "aggregate")
@@ -220,6 +229,7 @@ def use_team(use: KeyUse, parts: TeamParts, has_own_game: bool) -> None:
             "spectrum",
             "radio.carrier_sense_dbm",
             *_FRAMES,
+            *_LORA_FRAMES,
             because=f'{because}, not "packets"',
         )
         if scenario.access:
@@ -246,7 +256,7 @@ def use_spectrum(use: KeyUse, access: Access | None, has_generators: bool) -> No
             "slotted",
         }
         use.moot(*(f"access.{key}" for key in replaced), because="protocol= takes its place")
-    if isinstance(settings, CsmaSettings) and not settings.acknowledge:
+    if isinstance(settings, CsmaSettings | AlohaSettings) and not settings.acknowledge:
         use.idle("access.max_retries", because="access.acknowledge is false")
     if scenario.reception == "collision":
         because = 'spectrum.reception is "collision"' if scenario.channel else "there is no [channel]"
@@ -276,6 +286,7 @@ def use_slots(use: KeyUse, design: SlotDesign, over_frames: bool) -> None:
         return
     use.idle(
         *_FRAMES,
+        *_LORA_FRAMES,
         "routing",
         "spectrum.exact",
         "spectrum.capture",
@@ -296,7 +307,9 @@ def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
     use.idle("payoff", because=because)
     if not access.is_slotted:
         use.idle(*(f"access.{key}" for key in SignalKeys.model_fields), because=because)
-    if network.by_power:
+    if network.is_lora:
+        _use_lora(use, network)
+    elif network.by_power:
         use.uses(*["spectrum.exact"] * (network.roster.count > EXACT_NODES and not network.is_steered))
         use.moot("spectrum.exact", because="every link of this network is worked out anyway")
         overlaps = not is_scheduled or len(network.accesses) > 1
@@ -316,6 +329,21 @@ def use_frames(use: KeyUse, access: Access, network: NetworkPlan) -> None:
         use.idle(
             "traffic.queue_packets", because='a "saturated" node makes packets only as fast as it sends them'
         )
+
+
+def _use_lora(use: KeyUse, network: NetworkPlan) -> None:
+    use.moot("spectrum.exact", because="every link of a LoRa network is worked out anyway")
+    use.idle("spectrum.capture", because="LoRa has its own rule of capture")
+    use.uses_if(
+        network.by_power and use.scenario.radio.spreading_factor in (None, "auto"),
+        "radio.link_margin_db",
+        otherwise="radio.spreading_factor is fixed" if network.by_power else "all frames arrive at one power",
+    )
+    use.uses_if(
+        network.sleeps[network.roster.ranges[str(use.scopes["groups"])]].any(),
+        "radio.sleep_mw",
+        otherwise="these radios always listen",
+    )
 
 
 def _has_own_heights(scenario: Scenario) -> bool:

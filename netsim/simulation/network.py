@@ -30,9 +30,10 @@ from netsim.simulation.network_results import NetworkResults
 from netsim.simulation.routings import attach_routers, build_routings, warn_of_sources_out_of_reach
 from netsim.spectrum.frames import EVERYONE
 from netsim.spectrum.medium import make_medium
-from netsim.spectrum.neighbor_cache import NeighborCache, make_neighbor_cache
+from netsim.spectrum.neighbor_cache import NeighborCache, for_listeners, make_neighbor_cache
 from netsim.spectrum.node_grid import make_node_grid
 from netsim.spectrum.reach import UNBOUNDED, measure_reach
+from netsim.spectrum.reception import ASLEEP
 from netsim.world.floor_plan import corners_m
 
 _STILL_DOPPLER_HZ = 1.0  # people and doors move, even where radios do not
@@ -48,12 +49,13 @@ class NetworkComponent(Component):
                 setting.scenario, setting.floor_plan, stage.replication, self._standard_fades()
             )
         self._radios, self._was_moved, self._has_changed = roster.new_radios()[:count], False, False
+        self._radios["tuned"][plan.sleeps] = ASLEEP
+        self._lora_listeners = np.flatnonzero(~plan.sleeps) if plan.is_lora else None
         self._on_ns, self._on_since_ns = np.zeros((2, count))
         self._last_backlog: Backlog | None = None  # once the run is over, and the queues are emptied
         neighbors, macs = self._neighbor_cache(), self._macs()
         self._states = [flow.states.copy() for flow in plan.flows]
         self._choose_nearest(neighbors.keeps_links)
-        spectrum, times_ns = plan.spectrum, setting.series_times_ns
         outcomes = stage.log.buffer(plan.kinds.outcome, count)
         parts = NetworkParts(
             applications=self._applications(team),
@@ -62,12 +64,13 @@ class NetworkComponent(Component):
             medium=make_medium(
                 neighbors,
                 stage.agents.on[:count],
-                spectrum.channels,
+                plan.all_channels,
                 plan.by_power,
                 plan.locks_first,
                 plan.phy.log_bit_success(),
                 max(own.layer.sensing_ns for own in macs),
                 plan.phy.preamble_rule,
+                self._lora_listeners,
             ),
             transmitters=plan.transmitters,
             modes=plan.modes,
@@ -83,11 +86,11 @@ class NetworkComponent(Component):
                 count,
                 len(plan.flows),
                 len(plan.modes),
-                spectrum.channels,
+                plan.all_channels,
                 plan.sources.copy(),
                 setting.warmup_ns,
                 plan.least_delay_ns,
-                times_ns,
+                setting.series_times_ns,
                 outcomes,
             ),
             frame_key=stage.stream("frame"),
@@ -134,6 +137,7 @@ class NetworkComponent(Component):
         if on != was_on:
             self._on_ns[agent] += was_on * self._on_lately_ns(agent)
             self._on_since_ns[agent], self._has_changed = self._stage.now_ns, True
+            self.driver.net.port.put_to_sleep(agent, self._stage.now_ns)
             self.driver.switch(agent)
             if self._generators:
                 self._generators.switch(agent, on)
@@ -199,12 +203,13 @@ class NetworkComponent(Component):
             plan.by_power
             and may_bound
             and count > EXACT_NODES
-            and not (plan.spectrum.exact or plan.is_steered)
+            and not (plan.spectrum.exact or plan.is_steered or plan.is_lora)
         ):
             reach = measure_reach(self._channel, self._radios, points_m, moving, plan.on_air)
         stands = plan.by_power and not (moving or self._was_moved or plan.is_steered)
         grid = make_node_grid(mobility, count, points_m, reach)
-        return make_neighbor_cache(self._channel, self._radios, grid, reach, stands)
+        cache = make_neighbor_cache(self._channel, self._radios, grid, reach, stands)
+        return cache if self._lora_listeners is None else for_listeners(cache, self._lora_listeners)
 
     def _choose_nearest(self, once: bool) -> None:
         """Nodes that stand still have one nearest neighbor for good. Others find theirs for each packet."""
@@ -276,15 +281,31 @@ class NetworkComponent(Component):
         since_ns = np.maximum(self._on_since_ns[agents], self._plan.setting.warmup_ns)
         return np.asarray(np.maximum(self._stage.now_ns - since_ns, 0))
 
-    def _results(self) -> NetworkResults:
+    def _radio_use(self) -> RadioUse:
         net, now_ns, plan = self.driver.net, self._stage.now_ns, self._plan
         # A frame is booked whole at its start, so what is yet to come of it is taken off.
         until_ns = np.minimum(net.medium.radios["deaf_until_ns"], net.end_ns)
         to_come_ns = np.maximum(until_ns - max(now_ns, net.counters.warmup_ns), 0)
         airtime_ns = net.counters.agents["on_air_ns"] - to_come_ns
-        listening_ns = np.maximum(self._on_ns + net.port.on * self._on_lately_ns() - airtime_ns, 0)
-        energy_pj = net.counters.agents["transmit_pj"] - to_come_ns * net.port.frames["drawn_mw"]
-        energy_pj += listening_ns * plan.roster.radio_values("listen_mw")[: plan.roster.count]
+        silent_ns = np.maximum(self._on_ns + net.port.on * self._on_lately_ns() - airtime_ns, 0)
+        sleepers, is_awake = net.port.sleepers, net.medium.radios["tuned"] != ASLEEP
+        woken_ns = sleepers["listened_ns"] + is_awake * np.maximum(now_ns - sleepers["woke_ns"], 0)
+        listening_ns = np.where(plan.sleeps, woken_ns, silent_ns)
+        listen_mw, sleep_mw = (
+            np.nan_to_num(plan.roster.radio_values(key)[: plan.roster.count])
+            for key in ("listen_mw", "sleep_mw")
+        )
+        by_state_pj = {
+            "transmit_energy_j": net.counters.agents["transmit_pj"]
+            - to_come_ns * net.port.frames["drawn_mw"],
+            "listen_energy_j": listening_ns * listen_mw,
+            "sleep_energy_j": np.maximum(silent_ns - listening_ns, 0) * sleep_mw,
+        }
+        by_state_j = {name: energy_pj * 1e-12 for name, energy_pj in by_state_pj.items() if plan.is_lora}
+        return RadioUse(airtime_ns, np.sum(list(by_state_pj.values()), axis=0) * 1e-12, by_state_j)
+
+    def _results(self) -> NetworkResults:
+        net, now_ns, plan = self.driver.net, self._stage.now_ns, self._plan
         positions_m = all_positions_m(self._stage.agents.mobility, now_ns)[: plan.roster.count]
         is_steady = net.medium.neighbors.keeps_links and not (self._has_changed or self._generators)
         return NetworkResults(
@@ -292,7 +313,7 @@ class NetworkComponent(Component):
             net,
             now_ns,
             self._backlog(),
-            RadioUse(airtime_ns, energy_pj * 1e-12),
+            self._radio_use(),
             positions_m,
             is_steady,
         )

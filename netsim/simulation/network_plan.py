@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from netsim.apps.source import SATURATED
-from netsim.core.arrays import Ints
+from netsim.core.arrays import Bools, Ints
 from netsim.core.environment import to_ns
 from netsim.core.errors import InputError, required
 from netsim.layers.layer import Layer
@@ -18,6 +18,7 @@ from netsim.metrics.packet_counters import new_sources
 from netsim.network.building import network_kinds
 from netsim.phy.base import airtime_ns
 from netsim.phy.choice import check_can_share_air
+from netsim.phy.lora import LoraPhy
 from netsim.routing.direct import DirectSettings
 from netsim.simulation.access import Access
 from netsim.simulation.component import Setting
@@ -46,6 +47,7 @@ class NetworkPlan:
         self.needs_simpy = "a protocol of your own" if self.has_generator.any() else None
         self.routings = list_routings(scenario, roster, setting.code.routing)
         self.phy = roster.groups[0].phy  # for what all groups' have in common
+        self.is_lora = isinstance(self.phy, LoraPhy)
         self.has_standard = any(group.phy.radio.standard for group in roster.groups)
         self.locks_first = self.spectrum.capture == "first" or (
             self.has_standard and not self.spectrum.capture
@@ -94,6 +96,10 @@ class NetworkPlan:
             check_frame_fits_slot(self.context)
         self._list_sources()
         self._fit_flows_to_macs()
+        self.sleeps = self._find_sleepers()
+        self.all_channels = self.spectrum.channels + max(
+            getattr(access.settings, "extra_channels", 0) for access in accesses
+        )
 
     def build_macs(self) -> list[tuple[Layer, Ints]]:
         """For one replication: those that have rules of their own, each with its agents."""
@@ -180,6 +186,20 @@ class NetworkPlan:
                         f"{key}: the backbone has no limit, so a flow between access points cannot be saturated; "
                         "name its source and destination, or give it a model with a rate_hz"
                     )
+
+    def _find_sleepers(self) -> Bools:
+        """By agent: whether it is a LoRa device that nothing is sent to, and whose protocol does not listen."""
+        sleeps = ~self.relays & self.is_lora
+        for access in self.accesses:
+            sleeps[access.members] &= not getattr(access.settings, "senses", True)
+        for name in self.setting.driven_groups:
+            sleeps[self.roster.ranges[name]] = False
+        for to in np.unique(self.destinations).tolist() if sleeps.any() else ():
+            if is_group(to):
+                sleeps[self.roster.groups[any_of(to)].agents] = False
+            else:
+                sleeps[to if to >= 0 else slice(None)] = False
+        return sleeps
 
     def _choose_modes(self) -> None:
         """Each group's PHY adds its own."""

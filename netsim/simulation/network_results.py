@@ -14,7 +14,7 @@ from netsim.core.events import Columns, named
 from netsim.core.numerics import ratio, shares
 from netsim.core.withholding import TOLERATED_SHARE, Figures
 from netsim.layers.records import CONTROL, DELIVERED, OUTCOMES
-from netsim.metrics.airtime import RadioUse, frame_figures, rates_used
+from netsim.metrics.airtime import RadioUse, frame_figures, rates_used, usual_factors
 from netsim.metrics.backlog import Backlog
 from netsim.metrics.delivery import Delivery, delivery_figures
 from netsim.metrics.isolation import find_isolated
@@ -53,6 +53,9 @@ _ORDER = (
         "roams",
         "jain_index",
         "energy_j",
+        "transmit_energy_j",
+        "listen_energy_j",
+        "sleep_energy_j",
         *OUTCOMES,
     ),
 )
@@ -116,6 +119,8 @@ class NetworkResults:
                 agents[key][waits & rows[0]] = math.nan
         if plan.to_everyone:
             agents["isolated"] = self._isolated
+        if plan.is_lora:
+            agents["spreading_factor"] = usual_factors(counters, plan.modes)
         transmissions = np.bincount(counters.sources["flow"], counters.sources["transmissions"], len(names))
         flows = {"flow": named(np.arange(len(names)), names), "transmissions": transmissions.astype(np.int64)}
         return (self._spectrum_tables() if plan.has_standard else {}) | {

@@ -26,11 +26,11 @@ def senses_busy(medium: Medium, node: int, channel: int, since_ns: int, time_ns:
             else:
                 partial[count]["frame"], partial[count]["power_mw"] = number, power_mw
                 count += 1
-    return bool(steady_mw + _peak_mw(medium, partial, count, since_ns) >= busy_mw)
+    return bool(steady_mw + peak_power_mw(medium, partial, count, since_ns) >= busy_mw)
 
 
 @rule
-def _peak_mw(medium: Medium, heard: Records, count: int, since_ns: int) -> float:
+def peak_power_mw(medium: Medium, heard: Records, count: int, since_ns: int) -> float:
     """The greatest sum of `heard[:count]`, which are in the order of their starts. It comes at one of those."""
     peak_mw = 0.0
     for last in range(count):

@@ -1,7 +1,7 @@
 """The air in continuous time: the frames on it, and the half-duplex radios that send and receive them.
 
-`collisions`, `sinr` or `preamble_judge` judges the frames, and `carrier_sense` tells when a channel is busy.
-A network calls those by address, so only the ones in use are compiled.
+`collisions`, `sinr`, `preamble_judge` or `chirp_judge` judges the frames, and `carrier_sense` tells when a channel
+is busy. A network calls those by address, so only the ones in use are compiled.
 """
 
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from netsim.core.arrays import Bools, Ints, Records
 from netsim.core.curve import Curve
 from netsim.core.jit import rules
+from netsim.spectrum.chirps import Chirps, new_chirps
 from netsim.spectrum.frames import (
     ARRIVED,
     COLLIDED,
@@ -55,6 +56,7 @@ class Medium(NamedTuple):
     locks: Records  # [node, channel]
     channels: Records
     preambles: Preambles
+    chirps: Chirps
 
     def open_frame(self, sender: int, channel: int, now_ns: int, end_ns: int) -> int:
         """Put a frame on the air, and return its number. The caller fills in the rest, and tells the judge."""
@@ -105,6 +107,9 @@ class Medium(NamedTuple):
         sent_here = self.radios[node]["sent_on"] == frame["channel"] and self.on[node]
         return bool(frame["overlapped"] and (self.listens(node, frame) or sent_here))
 
+    def any_overlap_destroys(self) -> bool:
+        return not (self.by_power or self.chirps.is_used)
+
     def has_preambles(self) -> bool:
         return len(self.preambles.payloads) > 0
 
@@ -147,6 +152,7 @@ def make_medium(
     log_bit_success: Curve,
     sensing_ns: int,
     preamble_rule: PreambleRule | None = None,
+    lora_listeners: Ints | None = None,
 ) -> Medium:
     """`sensing_ns` is the longest time that a MAC senses over."""
     states = np.zeros(channels, _CHANNEL)
@@ -167,6 +173,7 @@ def make_medium(
         locks=np.zeros((len(neighbors.radios) * by_power, channels), _LOCK),
         channels=states,
         preambles=new_preambles(preamble_rule if by_power else None, len(on), channels),
+        chirps=new_chirps(lora_listeners),
     )
 
 

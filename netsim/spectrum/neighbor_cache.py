@@ -126,6 +126,14 @@ def make_neighbor_cache(
     return NeighborCache(channel, radios, grid, reach, keeps_links, links, ranges, ranks, known_gains, *found)
 
 
+def for_listeners(cache: NeighborCache, listeners: Ints) -> NeighborCache:
+    """Where only these receive, it keeps the gains to them in place of those to near nodes."""
+    count = len(cache.radios)
+    ranks = np.full(count, -1, np.int32)
+    ranks[listeners] = np.arange(len(listeners))
+    return cache._replace(ranks=ranks, known_gains=gain_table(count, len(listeners) * cache.keeps_links))
+
+
 def with_room(cache: NeighborCache) -> NeighborCache:
     if not cache.needs_room():
         return cache

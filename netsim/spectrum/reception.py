@@ -20,7 +20,7 @@ RADIO = np.dtype(
         ("detection_dbm", "f8"),  # noise times threshold
     ]
 )
-ALL_CHANNELS = -1
+ALL_CHANNELS, ASLEEP = -1, -2  # what a radio may be tuned to, besides one channel
 
 
 @rule

@@ -19,7 +19,7 @@ class SpectrumSettings(Settings):
         None,
         "`collision`: any overlap on a channel destroys all in it. `sinr`: the `[channel]` decides, by a threshold. "
         "`oqpsk`: likewise, by the bit error curve of IEEE 802.15.4; for frames only. "
-        "By default `sinr` if there is a `[channel]`, and else `collision`.",
+        "By default `sinr` if there is a `[channel]`, and else `collision`. LoRa keeps its factors apart under both.",
     )
     capture: Literal["ideal", "first"] | None = setting(
         None,

@@ -135,6 +135,7 @@ def test_the_pairs_cover_the_shared_tables(table):
     left_out |= {"start_actions", "base_station_m", "receivers_m", "gray_is_floor", "wall_height_m"}
     left_out |= {"topic", "origin_deg", "positions_deg"}
     left_out |= {"standard", "bandwidth_hz", "streams", "guard_interval_s", "priority"}
+    left_out |= {"spreading_factor", "link_margin_db", "sleep_mw"}
     keys = {
         key
         for model in tables_in(netsim.Scenario.model_fields[table].annotation)
