@@ -18,6 +18,9 @@ from netsim.simulation.network_plan import NetworkPlan
 from netsim.simulation.true_links import true_links
 from netsim.spectrum.frames import TOO_WEAK
 
+_RELAYS = 'to have others relay them, set routing.protocol, for example to "aodv"'
+_MORE_GATEWAYS = "add gateways, or raise radio.spreading_factor"
+
 
 class OutOfReachWarning(UserWarning):
     """A flow needs more than one hop, and has no routing."""
@@ -68,7 +71,7 @@ def warn_of_sources_out_of_reach(plan: NetworkPlan, counters: PacketCounters) ->
             warnings.warn(
                 f"{name if name == MESSAGE_FLOW else flow_key(plan.setting.scenario, name)}: the destination is out of "
                 f"reach of one hop for most packets of agent {agents[0]}{others}, and there is no routing; "
-                'to have others relay them, set routing.protocol, for example to "aodv"',
+                + (_MORE_GATEWAYS if plan.phy.radio.standard == "lora" else _RELAYS),
                 OutOfReachWarning,
                 stacklevel=1,
             )
