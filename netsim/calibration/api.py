@@ -206,12 +206,17 @@ def _check_exponent(fit: ChannelFit) -> None:
         raise InputError(rises)
     if exponent < 0:
         warnings.warn(rises, ModelWarning, stacklevel=3)
-    if exponent > _STEEPEST and measured.positions_m is not None:
+    if exponent > _STEEPEST:
+        _check_one_level(measured, f"makes the exponent {exponent:.3g}")
+
+
+def _check_one_level(measured: Measurements, effect: str) -> None:
+    if measured.positions_m is not None:
         above_m = np.array(list(measured.radios_m.values()))[measured.radio, 2] - measured.positions_m[:, 2]
         if np.median(abs(above_m) / measured.distance_m) > 0.7:
             raise InputError(
-                f"the radio's height is {abs(np.median(above_m)):.4g} m from the readings', which makes the "
-                f"exponent {exponent:.3g}; give both from one level, such as the ground or the sea"
+                f"the radio's height is {abs(np.median(above_m)):.4g} m from the readings', which {effect}; "
+                "give both from one level, such as the ground or the sea"
             )
 
 
@@ -232,6 +237,7 @@ def _check_enough(measured: Measurements, least_m: float) -> None:
             f"columns' names, as in x_km, or use {option('latitude')}; or else lower {option('least_distance_m')}"
         )
     if 10 * np.log10(distance_m.max() / max(distance_m.min(), least_m)) < _LEAST_RANGE_DB:
+        _check_one_level(measured, "puts them all at about one distance")
         raise InputError(
             f"every reading is at about one distance, {np.median(distance_m):.3g} m, so no exponent can be "
             "fitted; measure at several distances"

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from netsim.calibration.options import option
+from netsim.calibration.options import names_radios, option
 from netsim.core.bags.bag import Bag, open_bag
 from netsim.core.bags.fields import leaves, path_named, paths_named, rows_of, steps_of
 from netsim.core.errors import InputError
@@ -39,6 +39,13 @@ def read_bag_table(path: Path, topics: Sequence[str], wanted: Mapping[str, Colum
             key: column.given or paths[chosen[0]][key].rpartition(".")[2] for key, column in wanted.items()
         }
         steps = {topic: {names[key]: steps_of(own) for key, own in paths[topic].items()} for topic in chosen}
+        labels = {}  # read only to see whether the readings are of several radios
+        if len(chosen) == 1 and "radio" not in wanted:
+            fields = [
+                own for own in leaves(bag, bag.types[chosen[0]]) if own not in paths[chosen[0]].values()
+            ]
+            labels = {name: steps_of(own) for own in fields if names_radios(name := own.rpartition(".")[2])}
+            steps[chosen[0]] = labels | steps[chosen[0]]
         for message in bag.messages(chosen):
             cells = {name: (message.contents, own) for name, own in steps[message.topic].items()}
             about = {
@@ -56,7 +63,7 @@ def read_bag_table(path: Path, topics: Sequence[str], wanted: Mapping[str, Colum
         if "power 1" in columns:
             raise InputError("tell radios apart by several topics or by several --power fields, not both")
         columns["radio"] = Column("", None, _TOPIC)
-    used = list(dict.fromkeys(column.given for column in columns.values()))
+    used = list(dict.fromkeys([*(column.given for column in columns.values()), *labels]))
     return table_of(pd.DataFrame(rows, columns=used), Request([columns], option))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from netsim.calibration.bags import read_bag_table
-from netsim.calibration.options import Layout, option
+from netsim.calibration.options import Layout, names_radios, option
 from netsim.core.bags.bag import is_bag
 from netsim.core.destination import home_expanded
 from netsim.core.errors import InputError, ModelWarning, suggest
@@ -20,12 +20,13 @@ from netsim.core.tables.reading import Column, Request, read_table, table_of
 from netsim.core.tables.table import Table, as_text, name_rows
 from netsim.core.tables.text import TITLE_ROWS, read_sheets
 from netsim.mobility.tables import USUAL_NAMES as TRACE_NAMES
+from netsim.mobility.tables import check_no_heights_among
 
 MAX_ROWS = 2_000_000
 _USUAL_NAMES = {
     "x": ("x xm", "posx xpos positionx"),
     "y": ("y ym", "posy ypos positiony"),
-    "z": ("z zm", "posz zpos positionz height"),
+    "z": ("z zm", "posz zpos positionz height", TRACE_NAMES["z"][-1], *TRACE_NAMES["altitude"]),
     "latitude": (LATITUDE_NAMES,),
     "longitude": (LONGITUDE_NAMES,),
     "power": ("power rssi rss rxpower", "receivedpower rsrp signal signalstrength signallevel"),
@@ -77,6 +78,20 @@ def read_columns(source: Any, layout: Layout) -> Table:
                 "--longitude, and give the transmitter as LAT,LON (transmitter_deg= in Python)"
             )
     return table
+
+
+def check_nothing_is_overlooked(table: Table, layout: Layout) -> None:
+    """Among the columns that were not asked for."""
+    if "distance" in table.names:
+        return
+    if not (layout.joining or "z" in table.names) and layout.height_m is None:
+        check_no_heights_among(table.others, option("z"))
+    for name, cells in table.others.items() if "radio" not in table.names and len(layout.powers) < 2 else ():
+        if names_radios(str(name)) and len(radios := sorted(set(as_text(cells.dropna())) - {""})) > 1:
+            raise InputError(
+                f"the column {name!r} names {len(radios):,} radios; fit them all with --radio {name} (radio= in "
+                f"Python), or one with --where {name}={radios[0]}; if they are one radio, remove the column"
+            )
 
 
 def names_bag(source: Any) -> bool:

@@ -28,6 +28,7 @@ from netsim.core.destination import replacing
 from netsim.core.errors import InputError, ModelWarning
 from netsim.phy.radio import RadioSettings
 from netsim.world.floor_plan import FloorPlan
+from netsim.world.outside import check_radio_is_by_plan
 
 
 class ChannelFit(Predictor):
@@ -50,6 +51,8 @@ class ChannelFit(Predictor):
         regressors = Regressors(least_m)
         if plan is not None:
             check_on_plan(measured, plan)
+            for name, at_m in measured.radios_m.items() if measured.estimates is None else ():
+                check_radio_is_by_plan(plan, at_m, f"the radio {name!r}")
             regressors = Regressors(least_m, make_building(plan, dict.fromkeys(TERMS, 0.0)), TERMS)
         if measured.positions_m is None:
             places, design = np.zeros((len(measured.radio), 4)), regressors.of_distances(measured.distance_m)
@@ -71,7 +74,9 @@ class ChannelFit(Predictor):
             regressors = regressors._replace(terms=tuple(TERMS[column - 2] for column in kept[2:]))
         best = self._estimate.best
         beliefs = [Belief(best.scatter, best.line), *self._estimate.alternatives]
-        self._posterior = Posterior(regressors, radios_m, best.sites, best.means, beliefs)
+        self._posterior = Posterior(
+            regressors, radios_m, best.sites, best.means, beliefs, measured.has_heights
+        )
         self._fades = self._estimate.fades
         self.losses_are_weak_signals = self._estimate.losses_are_weak_signals
 

@@ -79,6 +79,7 @@ def _read_poses(layout: Layout, joining: Joining) -> Recording:
         else:
             with located("poses"):
                 poses = parse_table({"": _as_text(joining)}, trace, "poses", 0.0, is_lone=True).in_order()
+                poses = poses.with_3d_fixes("poses")
     if (robots := len(np.unique(poses.knots[:, 0]))) != 1:
         raise InputError(f"{option('poses')}: holds {robots} robots; give the poses of the one that measured")
     return poses

@@ -7,9 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from netsim.core.errors import InputError
+from netsim.core.tables.units import plain
 
 LEAST_READINGS = 10
 LEAST_PLACES = 5
+_RADIO_COLUMNS = (
+    r"(b?ssid|mac|ap|accesspoint|anchor|beacon|radio|transmitter|sender|gateway)(s|id|name|address)?"
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Layout:
     topics: list[str]
     joining: Joining | None
     origin_deg: tuple[float, float] | None
+
+
+def names_radios(column: str) -> bool:
+    """Whether a column of this name usually tells which radio a reading is of."""
+    return re.fullmatch(_RADIO_COLUMNS, plain(column)) is not None
 
 
 def option(keyword: str) -> str:

@@ -15,6 +15,7 @@ from netsim.core.tables.degrees import has_fix, project
 
 _NINES = [999, 9999, 99999, 999999]  # what loggers write for both x and y when they know neither
 _APART_M = 0.01
+_STRAY_SHARE, _FAR_ABOVE_M = 0.05, 30.0
 _NEGLIGIBLE_HEIGHT = 0.2  # of the typical distance, which it lengthens by 2%
 
 
@@ -31,9 +32,17 @@ def is_fix(axes: pd.DataFrame) -> Bools:
     """False where a row holds what stands for no position. An empty cell is not judged here."""
     if "distance" in axes:
         return np.asarray(~(axes["distance"] <= 0))
+    has_height = ~_lacks_altitude(axes["z"].to_numpy()) if "z" in axes else True
     if "latitude" in axes:
-        return has_fix(axes["latitude"].to_numpy(), axes["longitude"].to_numpy())
-    return np.asarray(~((axes["x"] == axes["y"]) & np.isin(np.trunc(abs(axes["x"])), _NINES)))
+        return has_fix(axes["latitude"].to_numpy(), axes["longitude"].to_numpy()) & has_height
+    return np.asarray(~((axes["x"] == axes["y"]) & np.isin(np.trunc(abs(axes["x"])), _NINES)) & has_height)
+
+
+def _lacks_altitude(z_m: Floats) -> Bools:
+    """A few rows at exactly 0, far below all the others, came before the receiver had a 3D fix."""
+    at_zero = np.asarray(z_m == 0)
+    is_stray = 0 < at_zero.sum() < _STRAY_SHARE * len(z_m) and z_m[~at_zero].min() > _FAR_ABOVE_M
+    return np.asarray(at_zero & bool(is_stray))
 
 
 def place(axes: pd.DataFrame, readings: pd.DataFrame, layout: Layout, in_earnest: bool = False) -> Placed:
@@ -49,7 +58,7 @@ def place(axes: pd.DataFrame, readings: pd.DataFrame, layout: Layout, in_earnest
     radios_m = np.zeros((len(radios), 3))
     for index, point in zip(np.flatnonzero(is_given), given.values(), strict=True):
         radios_m[index, : len(point)] = point
-    positions_m, origin_deg = as_points(axes.to_numpy(), "positions", layout.height_m or 0.0), None
+    positions_m, origin_deg = as_points(axes.to_numpy(copy=True), "positions", layout.height_m or 0.0), None
     if "latitude" in axes:
         first = radios_m[is_given][0] if given else positions_m[0]
         origin_deg = layout.origin_deg or (float(first[0]), float(first[1]))
@@ -72,7 +81,10 @@ def place(axes: pd.DataFrame, readings: pd.DataFrame, layout: Layout, in_earnest
     climbs = np.ptp(np.nan_to_num(positions_m[:, 2])) > _NEGLIGIBLE_HEIGHT * np.median(across_m)
     asks_for_heights = layout.columns["z"] or layout.height_m is not None or radios_m[:, 2].any()
     if any(len(point) == 2 for point in given.values()) and (climbs or asks_for_heights):
-        raise InputError("the readings have heights, so the transmitter needs one too: X,Y,Z")
+        raise InputError(
+            "the readings have heights, so the transmitter needs one too: X,Y,Z, from the same level; "
+            f"to set a column of heights aside, also give {option('height_m')}"
+        )
     is_flat = not (climbs or asks_for_heights or any(len(point) == 3 for point in given.values()))
     if is_flat:
         positions_m[:, 2] = 0

@@ -79,6 +79,8 @@ class Predictor:
                 source_m = posterior.positions_m[index := self._index_of(radio)]
             elif radio is None:
                 source_m = as_point(transmitter_m, "transmitter_m", self.height_m)
+                if np.size(transmitter_m) == 2:
+                    posterior.check_height_is_meant(source_m, "transmitter_m")
             else:
                 raise InputError("give radio for a measured radio or transmitter_m for another, but not both")
         table = np.empty((len(targets), 3))
@@ -112,6 +114,8 @@ class Predictor:
             return names.index(name)
         if name in self.radios.index:
             raise InputError(f"radio: {name} had too few readings to be fitted; see fit.radios")
+        if radio is not None:
+            raise InputError(f"radio: the fit has none named {name!r}; {suggest(name, names)}")
         raise InputError(
             f"radio: say which one to predict for, or give transmitter_m; {suggest(name, names)}"
         )

@@ -1,6 +1,7 @@
 """The channel on arrays, for use on its own."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -65,6 +66,7 @@ class Channel:
 
 def as_points(positions_m: ArrayLike, name: str, height_m: float = 0.0) -> Floats:
     """(..., 3) from a user's positions. A missing height is `height_m`."""
+    positions_m = in_axis_order(positions_m, name)
     try:
         points = np.asarray(positions_m, np.float64)
     except (TypeError, ValueError):
@@ -78,6 +80,18 @@ def as_points(positions_m: ArrayLike, name: str, height_m: float = 0.0) -> Float
     if points.shape[-1] == 2:
         return np.concatenate([points, np.full_like(points[..., :1], height_m)], axis=-1)
     return points
+
+
+def in_axis_order(positions_m: Any, name: str) -> Any:
+    """A DataFrame's columns x, y and z count by their names. Anything else stays as it is."""
+    columns = list(getattr(positions_m, "columns", ()))
+    axes = [str(column).strip().lower().removesuffix("_m") for column in columns]
+    if not {"x", "y"} <= set(axes):
+        return positions_m
+    heights = [axis for axis in ("z", "height", "altitude", "alt") if axis in axes][:1]
+    if len(axes) == 3 and not heights:
+        raise InputError(f"{name}: has the columns {', '.join(axes)}; name the third z, or leave it out")
+    return positions_m[[columns[axes.index(axis)] for axis in ("x", "y", *heights)]]
 
 
 def as_point(position_m: ArrayLike, name: str, height_m: float = 0.0) -> Floats:

@@ -53,9 +53,7 @@ class ChannelSettings(Settings):
         ge=0,
         le=1000,
     )
-    antennas: list[Antenna] | None = setting(
-        None, "Patterns by position. Left out, all are isotropic.", min_length=1
-    )
+    antennas: list[Antenna] | None = setting(None, "Patterns by position. Left out, all are isotropic.")
     seed: Seed | None = setting(None, "Gives every seed and replication the same world.")
     fitted: FittedFile | None = setting(
         None, "A file from `netsim fit --out`. It gives the path loss, the shadowing and the fading."

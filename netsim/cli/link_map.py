@@ -1,7 +1,7 @@
 """netsim map"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,7 +25,7 @@ def map(
         typer.Option(
             "--from",
             metavar="X,Y[,Z]",
-            help="A radio. Repeat it for the best of several. By default, the base stations or a fit's.",
+            help="A radio, or its name in a fit. Repeat it for several. By default, the bases or a fit's.",
         ),
     ] = None,
     step_m: Annotated[float | None, typer.Option(help="The distance between points.")] = None,
@@ -56,11 +56,14 @@ def map(
     if keep_out and not ros_map:
         raise InputError("--keep-out says what kind of ROS map to write; name its file with --ros-map")
     check_outputs(None, cost_map_files(ros_map) if ros_map else (), overwrite)
-    source_m = [parse_position(source, "--from") for source in sources] if sources else None
     loaded = open_scenario(scenario, sets, seed)
+    has_names = bool(loaded.channel and loaded.channel.fit and loaded.channel.fit.radios)
+    given: list[Any] = [
+        text if has_names and "," not in text else parse_position(text, "--from") for text in sources or ()
+    ]
     with working("Mapping"):
         world = chosen_world(loaded, replication, seed, sets)
-        links = link_map(loaded, source_m, step_m=step_m, replication=world, dead_below=dead_below)
+        links = link_map(loaded, given or None, step_m=step_m, replication=world, dead_below=dead_below)
     show_summary(links.summary, as_json)
     save_picture(link_map_overview(links), out, overwrite)
     links.save(arrays, overwrite=overwrite)

@@ -10,6 +10,7 @@ from netsim.core.errors import InputError, ModelWarning
 
 LEAST_DATE_S = 1e8  # later times are seconds since 1970
 _LEAST_STEPS = 3
+_FASTEST_CLIMB_M_PER_S, _LEAST_LEAP_M = 15.0, 10.0
 _FASTEST_M_PER_S = 1e4  # a satellite makes 7,800
 
 
@@ -24,6 +25,22 @@ class Recording(NamedTuple):
     def in_order(self) -> "Recording":
         """By agent, and then by time."""
         return self._replace(knots=self.knots[np.lexsort((self.knots[:, 1], self.knots[:, 0]))])
+
+    def with_3d_fixes(self, place: str) -> "Recording":
+        """A GPS receiver writes an altitude of 0 while it has none. The knots must be in order."""
+        if not (self.has_altitudes or self.in_degrees):
+            return self
+        agents, times_s, _, _, z_m = self.knots.T
+        at_zero, is_same_agent = z_m == 0, np.diff(agents) == 0
+        crosses = at_zero[1:] != at_zero[:-1]
+        leaps = abs(np.diff(z_m)) > np.maximum(_FASTEST_CLIMB_M_PER_S * np.diff(times_s), _LEAST_LEAP_M)
+        stretch = np.append(0, np.cumsum(crosses | ~is_same_agent))
+        steps = np.flatnonzero(crosses & leaps & is_same_agent)
+        lacking = at_zero & np.isin(stretch, stretch[np.append(steps, steps + 1)])
+        if lacking.any():
+            text = f"skipped {lacking.sum():,} of {len(z_m):,} positions, whose altitude of 0 means no 3D fix"
+            warnings.warn(f"{place}: {text}", ModelWarning, stacklevel=2)
+        return self._replace(knots=self.knots[~lacking])
 
     def steps(self) -> tuple[Floats, Floats]:
         """The start and the duration of each, from one knot of an agent to its next."""
@@ -56,8 +73,8 @@ class Recording(NamedTuple):
         return np.asarray(spans_s)
 
 
-def to_meters(recordings: list[Recording], origin_deg: list[float] | None, height_m: float) -> None:
-    """In place: degrees become meters east and north of the origin, and altitudes become heights."""
+def to_meters(recordings: list[Recording], origin_deg: list[float] | None, height_m: float | None) -> None:
+    """In place: degrees become meters east and north of the origin, and the lowest altitude any `height_m`."""
     in_degrees = [own.knots for own in recordings if own.in_degrees]
     if origin_deg and not in_degrees:
         raise InputError("motion.origin_deg: no trace has latitudes and longitudes; remove this key")
@@ -71,14 +88,15 @@ def to_meters(recordings: list[Recording], origin_deg: list[float] | None, heigh
                 raise InputError(
                     "motion.origin_deg: is over 1,000 km from the trace; give latitude, longitude"
                 )
-    if with_altitudes := [own.knots for own in recordings if own.has_altitudes]:
+    with_altitudes = [own.knots for own in recordings if own.has_altitudes]
+    if with_altitudes and height_m is not None:
         lowest_m = min(knots[:, 4].min() for knots in with_altitudes)
         for knots in with_altitudes:
             knots[:, 4] += height_m - lowest_m
         if abs(lowest_m - height_m) > 1:
             text = (
                 f"the trace's lowest altitude, {lowest_m:g} m, is taken to be at agents.height_m; "
-                "to use altitudes as they stand, name their column in motion.columns.z"
+                'to use altitudes as they stand, set motion.altitudes = "as_given"'
             )
             warnings.warn(text, ModelWarning, stacklevel=2)
 

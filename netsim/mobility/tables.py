@@ -14,7 +14,7 @@ from netsim.core.tables.degrees import LATITUDE_NAMES, LONGITUDE_NAMES, angle_na
 from netsim.core.tables.reading import Column, Request, read_table
 from netsim.core.tables.table import Table, name_rows
 from netsim.core.tables.text import Sheets
-from netsim.core.tables.units import UNITS, Quantity
+from netsim.core.tables.units import UNITS, Quantity, plain, words_of
 from netsim.mobility.recording import LEAST_DATE_S, Recording
 
 if TYPE_CHECKING:
@@ -28,6 +28,8 @@ def _axis_names(axis: str) -> str:
     return " ".join([*names, f"{axis}pos", f"{axis}position"])
 
 
+_ABOVE_GROUND = "relativealt relativealtitude relalt altrel altitudeagl altagl heightagl agl"
+_HIGHEST_FLIGHT_M = 5000  # MAVLink's relative_alt is in millimeters
 USUAL_NAMES = {
     "time": (
         "time times t ts timestamp timestamps timesec seconds",
@@ -37,8 +39,8 @@ USUAL_NAMES = {
     "nanoseconds": ("nanosec nsec nsecs stampnanosec headerstampnanosec headerstampnsecs",),
     "x": ("x xm tx posx", _axis_names("x") + " easting vehiclex"),
     "y": ("y ym ty posy", _axis_names("y") + " northing vehicley"),
-    "z": ("z zm tz posz height heightm", _axis_names("z") + " vehiclez"),
-    "altitude": ("altitude alt elevation ele",),
+    "z": ("z zm tz posz height heightm", _axis_names("z") + " vehiclez", _ABOVE_GROUND),
+    "altitude": ("altitude alt elevation ele", "altitudemsl altmsl altitudeamsl altamsl gpsaltitude gpsalt"),
     "latitude": (LATITUDE_NAMES,),
     "longitude": (LONGITUDE_NAMES,),
     "agent": ("agent id node robot vehicle agentid nodeid robotid vehicleid",),
@@ -74,6 +76,11 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
         table = table.only(table.cells.drop(columns="time").notna().any(axis=1))
     numbers, in_degrees = with_whole_stamps(_numbers(table, trace)), "latitude" in table.names
     heights = [key for key in ("z", "altitude") if key in numbers and numbers[key].notna().any()][:1]
+    if not heights:
+        check_no_heights_among(table.others, _key("columns.z"))
+    elif heights == ["z"] and not trace.columns.z and plain(table.names["z"]) in _ABOVE_GROUND.split():
+        why = "is too high for meters; put the unit in the column's name, as in relative_alt_mm"
+        table.refuse("z", numbers["z"] > _HIGHEST_FLIGHT_M, why)
     numbers = numbers[["time", *(("latitude", "longitude") if in_degrees else "xy"), *heights]]
     is_fix = has_fix(*numbers.to_numpy()[:, 1:3].T) if in_degrees else np.ones(len(numbers), np.bool_)
     kept = _with_fix(numbers, is_fix)
@@ -88,6 +95,18 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
         _check_not_degrees(knots[:, 2:4])
     _name_skipped(numbers, kept, place)
     return Recording(knots, "csv", in_degrees, has_altitudes=heights == ["altitude"])
+
+
+def check_no_heights_among(others: pd.DataFrame, option: str) -> None:
+    """A flight whose heights have an unusual name would be taken for a drive."""
+    for name, cells in others.items():
+        words = set(words_of(str(name)))
+        if words & {"alt", "altitude", "agl"} and not words & {"err", "error", "acc", "accuracy", "std"}:
+            heights = pd.to_numeric(cells, errors="coerce").astype(float)
+            if heights.max() - heights.min() > 1:
+                raise InputError(
+                    f"the column {name!r} seems to hold heights; name it with {option}, or else remove it"
+                )
 
 
 def with_whole_stamps(numbers: pd.DataFrame) -> pd.DataFrame:

@@ -78,6 +78,10 @@ class Trace(MotionModel):
         "The latitude and longitude of (0, 0). By default a fitted channel's, or else the first position given in "
         "degrees, or else where the first trace starts.",
     )
+    altitudes: Literal["from_lowest", "as_given"] | None = setting(
+        None,
+        "By default the lowest altitude is put at `agents.height_m`, but after a fit with heights they are as given.",
+    )
     start_s: float | None = setting(
         None,
         "The trace's time at which the run starts. By default its first, or 0 if that is within a step of it.",
@@ -91,12 +95,20 @@ class Trace(MotionModel):
     )
     offset_m: Position = setting([0.0, 0.0], "Added to every position.")
 
+    @property
+    def offset_z_m(self) -> float:
+        return [*self.offset_m, 0.0][2]
+
     def build(self, agents: AgentSettings, plan: FloorPlan | None, duration_s: float) -> Motion:
         files, recordings = _listed(self.file), self.recordings(agents)
         counts_by_file = [np.unique(own.knots[:, 0], return_counts=True)[1] for own in recordings]
         counts = np.concatenate(counts_by_file)
         check_knots(counts.sum())
-        to_meters(recordings, self.origin_deg, agents.height_m)
+        if self.altitudes and not any(own.has_altitudes for own in recordings):
+            raise InputError(
+                "motion.altitudes: no trace has altitudes, as opposed to heights; remove this key"
+            )
+        to_meters(recordings, self.origin_deg, None if self.altitudes == "as_given" else agents.height_m)
         start_s = usual_start_s(recordings, duration_s) if self.start_s is None else self.start_s
         for file, own in zip(files, recordings, strict=True):
             since_s, until_s = own.knots[:, 1].min() - start_s, own.knots[:, 1].max() - start_s
@@ -125,7 +137,7 @@ class Trace(MotionModel):
 
     def recordings(self, agents: AgentSettings) -> list[Recording]:
         """What each file holds, on its own clock and in its own units."""
-        recordings = [self._read(file, agents) for file in _listed(self.file)]
+        recordings = [self._read(file, agents).with_3d_fixes(str(file)) for file in _listed(self.file)]
         for key, formats in _FORMATS_OF_KEY.items():
             if self._gives(key) and not any(own.format in formats for own in recordings):
                 raise InputError(
@@ -135,9 +147,16 @@ class Trace(MotionModel):
 
     def start_deg(self) -> list[float] | None:
         """The first latitude and longitude, if any file is in degrees."""
+        return next((own.knots[0, 2:4].tolist() for own in self._previewed() if own.in_degrees), None)
+
+    def altitude_range_m(self) -> tuple[float, float] | None:
+        """The lowest and the highest, if any file has altitudes."""
+        each_m = [own.knots[:, 4] for own in self._previewed() if own.has_altitudes]
+        return (min(map(np.min, each_m)), max(map(np.max, each_m))) if each_m else None
+
+    def _previewed(self) -> list[Recording]:
         with warnings.catch_warnings(action="ignore"):  # the run reads the files too, and warns then
-            recordings = self.recordings(AgentSettings(count=1))
-        return next((own.knots[0, 2:4].tolist() for own in recordings if own.in_degrees), None)
+            return self.recordings(AgentSettings(count=1))
 
     def _gives(self, key: str) -> bool:
         return bool(getattr(self, key) != Trace.model_fields[key].default)

@@ -81,7 +81,7 @@ def plan_path(
     scenario = load_scenario(scenario)
     with located(scenario.source):
         outlook = Outlook(scenario, replication)
-        radios_m = outlook.radios_m(radios_m, "--radio X,Y (radios_m= in Python)")
+        radios_m = outlook.radios_m(radios_m, "--radio X,Y (radios_m= in Python)", send_alone=True)
         start_m = as_point(from_m, "from_m", outlook.height_m)
         goal_m = as_point(to_m, "to_m", start_m[2])
         plan = _walkable(outlook.area, start_m, goal_m, clearance_m)

@@ -77,13 +77,13 @@ def candidates_m(outlook: Outlook, allowed: Any, height_m: float | None) -> Floa
             raise InputError(
                 f"allowed_m: {len(given_m):,} positions, past the limit of {MAX_ALLOWED:,}; give fewer"
             )
-        return given_m[np.sort(np.unique(given_m, axis=0, return_index=True)[1])]
+        return outlook.beside_measured_m(given_m[np.sort(np.unique(given_m, axis=0, return_index=True)[1])])
     # On the floor as a plan shows it, even if the radios hang above the walls.
     points_m = floor_points_m(outlook.area._replace(wall_height_m=math.inf), height_m, _USUAL_CANDIDATES)
     if outlook.area.free.size:
         region = label_regions(outlook.area, points_m)[1]
         points_m = points_m[region == np.bincount(region).argmax()]
-    return points_m
+    return outlook.beside_measured_m(points_m)
 
 
 def along_legs(starts_m: Floats, ends_m: Floats, spacing_m: float) -> tuple[Floats, Ints, Floats]:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from netsim.core.errors import InputError, ModelWarning
 from netsim.core.settings import Settings
 from netsim.mobility.trace import Trace
+from netsim.scenario.altitudes import on_one_level
 from netsim.scenario.schema import Scenario
 
 _Table = TypeVar("_Table", bound=Settings | None)
@@ -15,7 +16,11 @@ _IN_METERS = {"positions_deg": "positions_m", "base_deg": "base_m", "position_de
 
 
 def in_meters(scenario: Scenario) -> Scenario:
-    """With every position in meters, and the origin stated for each trace in degrees."""
+    """With every position in meters, and each trace's origin and level stated."""
+    return on_one_level(_from_one_origin(scenario))
+
+
+def _from_one_origin(scenario: Scenario) -> Scenario:
     groups = scenario.groups or {}
     tables: list[Any] = [scenario.agents, scenario.motion]
     tables += [table for group in groups.values() for table in (group, group.motion)]
@@ -33,6 +38,13 @@ def in_meters(scenario: Scenario) -> Scenario:
     origin = next(filter(None, [*stated, of_fit, *fixed, *(start for _, start in starts)]), None)
     if origin is None:
         return scenario
+    first_start = next(filter(None, (start for _, start in starts)), None)
+    if first_start and not (stated or of_fit):  # a fixed radio is the origin, so the trace must judge it
+        for table in tables:
+            for point in _given_deg(table)[:1]:
+                _near(
+                    first_start, point, next(key for key in _IN_METERS if getattr(table, key, None)), "trace"
+                )
     if stated and of_fit and math.hypot(*_projected(of_fit, stated[0])) > 1:
         text = f"motion.origin_deg is not that of channel.fitted, {of_fit[0]:.7f}, {of_fit[1]:.7f}"
         warnings.warn(f"{text}, so the trace is shifted against the measurements", ModelWarning, stacklevel=1)
@@ -72,10 +84,10 @@ def _given_deg(table: Any) -> list[list[float]]:
     return [one] if one else getattr(table, "positions_deg", None) or []
 
 
-def _near(origin: Sequence[float], point: list[float], key: str) -> list[float]:
+def _near(origin: Sequence[float], point: list[float], key: str, what: str = "origin") -> list[float]:
     if abs(point[0]) > 90 or not math.hypot(*(plane_m := _projected(origin, point))) < 1e6:
         raise InputError(
-            f"{key}: {point[0]:g}, {point[1]:g} is not near the origin; give latitude, then longitude"
+            f"{key}: {point[0]:g}, {point[1]:g} is not near the {what}; give latitude, then longitude"
         )
     return [*plane_m, *point[2:]]
 

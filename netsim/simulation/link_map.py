@@ -123,7 +123,7 @@ def link_map(
     """The power and the link probability between `source_m` and every point at `agents.height_m`.
 
     source_m: a position, or several for the best link of each point. By default the scenario's base stations,
-        or else a fitted channel's radios.
+        or else a fitted channel's radios, which may also be given by name.
     step_m: by default, 1/400 of the longer side.
     replication: map this one's drawn world. By default the map is over all worlds.
     dead_below: a point with a lower link probability is in a dead zone.
@@ -133,7 +133,10 @@ def link_map(
     with located(scenario.source):
         outlook = Outlook(scenario, replication)
         return map_of(
-            outlook, outlook.radios_m(source_m, "--from X,Y (source_m= in Python)"), step_m, dead_below
+            outlook,
+            outlook.radios_m(source_m, "--from X,Y (source_m= in Python)", send_alone=True),
+            step_m,
+            dead_below,
         )
 
 

@@ -7,19 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from netsim.channel.channel import Channel, as_point
+from netsim.channel.channel import Channel, as_point, in_axis_order
 from netsim.channel.fitted.forecast import Forecast
+from netsim.channel.fitted.posterior import SAME_RADIO_M
 from netsim.channel.propagation import Propagation
 from netsim.channel.strongest import by_margin, mean_at_strongest
 from netsim.core.arrays import Floats, Int32s
-from netsim.core.errors import InputError, ModelWarning, required
+from netsim.core.errors import InputError, ModelWarning, required, suggest
 from netsim.phy.base import snr_db_for_loss
 from netsim.scenario import Scenario
+from netsim.scenario.antennas import check_antennas_have_radios, check_height_meets_antenna
+from netsim.scenario.groups import GroupSettings
 from netsim.scenario.usage import refuse_inert
 from netsim.simulation.api import chosen_replication
 from netsim.simulation.channels import floor_plan_of, propagation_of
 from netsim.simulation.keys import use_in_map
-from netsim.world.floor_plan import FloorPlan, open_rectangle
+from netsim.world.floor_plan import FloorPlan, is_free, open_rectangle
+from netsim.world.outside import check_radio_is_by_plan
 
 MAX_RADIOS = 1000
 # For a path loss that is itself random. They are far from the replications that a study would run.
@@ -45,6 +49,7 @@ class Outlook:
         refuse_inert([use_in_map(scenario, along_route=False)])
         self.scenario, self._plan = scenario, floor_plan_of(scenario)
         self._phy, self.height_m = scenario.phy(scenario.radio), scenario.agents.height_m
+        self._tx_power_dbm = self._phy.radio.tx_power_dbm
         self.channel = self._channel_with(propagation_of(scenario, self._plan, 0, shadowed=False))
         assert scenario.channel is not None
         self._fit = scenario.channel.fit if scenario.channel.fit and scenario.channel.fit.radios else None
@@ -86,22 +91,67 @@ class Outlook:
 
     def positions_m(self, given: Any, name: str, height_m: float | None = None) -> Floats:
         """(count, 3) from a user's position, or from several, each with a height or without."""
+        given = in_axis_order(given, name)
         given = np.asarray(given) if hasattr(given, "__array__") else given  # a table by its rows
         several = np.iterable(given) and any(map(np.iterable, given))
         height_m = self.height_m if height_m is None else height_m
         return np.array([as_point(at_m, name, height_m) for at_m in (given if several else [given])])
 
-    def radios_m(self, given: Any, option: str) -> Floats:
-        """The radios given, or else the scenario's base stations, or else those that a fit measured."""
-        if given is None:
-            given = _base_stations_m(self.scenario)
-            if not given and self._fit:
-                given = [radio.position_m[: 3 if self._fit.has_heights else 2] for radio in self._fit.radios]
-            if not given:
-                raise InputError(f"say where the links start, with {option}")
+    def radios_m(self, given: Any, option: str, send_alone: bool = False) -> Floats:
+        """The radios given, by position or by a fit's names, or else the base stations, or else a fit's radios.
+
+        With `send_alone` no other radio sends, and so all links take the base stations' own power.
+        """
+        measured = self._fit.radios if self._fit else []
+        axes = 3 if self._fit and self._fit.has_heights else 2
+        by_name = {radio.name: radio.position_m[:axes] for radio in measured}
+        if given is None and (bases := _base_stations(self.scenario)):
+            self._send_as(bases, option, send_alone)
+            given = [[*at_m, group.height_m][:3] for group in bases for at_m in group.positions_m or ()]
+        elif given is None and not (given := list(by_name)):
+            raise InputError(f"say where the links start, with {option}")
+        given, are_measured = [given] if isinstance(given, str) else given, False
+        if by_name and isinstance(given, list | tuple):
+            for name in (own for own in given if isinstance(own, str) and own not in by_name):
+                raise InputError(f"the fit has no radio named {name!r}; {suggest(name, by_name)}")
+            are_measured = all(isinstance(own, str) for own in given)
+            given = [by_name[own] if isinstance(own, str) else own for own in given]
         if len(radios_m := self.positions_m(given, "source")) > MAX_RADIOS:
             raise InputError(f"{len(radios_m):,} radios, past the limit of {MAX_RADIOS:,}; give fewer")
+        lacks_height = radios_m[:, 2] != self.positions_m(given, "source", self.height_m + 1)[:, 2]
+        for at_m in radios_m[lacks_height]:
+            check_height_meets_antenna(self.scenario, at_m.tolist(), "source")
+            if self._fit:
+                self._forecast.posterior.check_height_is_meant(at_m, "source")
+        for at_m in radios_m if (self._plan or self._fit) and not are_measured else ():
+            check_radio_is_by_plan(self.area, at_m, "the radio")
+        if send_alone:
+            check_antennas_have_radios(self.scenario, radios_m)
         return radios_m
+
+    def beside_measured_m(self, places_m: Floats) -> Floats:
+        """Places for new radios. One at a measured radio would have that one's power, so it steps aside."""
+        if not (self._fit and any(radio.offset_db for radio in self._fit.radios)):
+            return places_m
+        likeness, places_m = self._forecast.posterior.likeness, places_m.copy()
+        steps_m = 2 * SAME_RADIO_M * np.array([[1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]])
+        for place in np.flatnonzero(likeness(places_m).is_radio):
+            aside_m = places_m[place] + steps_m
+            places_m[place] = aside_m[np.argmax(is_free(self.area, aside_m) & ~likeness(aside_m).is_radio)]
+        return places_m
+
+    def _send_as(self, bases: list[GroupSettings], option: str, send_alone: bool) -> None:
+        powers_dbm = {
+            self.scenario.phy(group.radio or self.scenario.radio).radio.tx_power_dbm for group in bases
+        }
+        if len(powers_dbm := powers_dbm | (set() if send_alone else {self._tx_power_dbm})) > 1:
+            raise InputError(
+                f"radio.tx_power_dbm: these radios send at {' and '.join(f'{own:g}' for own in sorted(powers_dbm))} "
+                f"dBm, but a map or a plan has one power; give them one, or use that of [radio] with {option}"
+            )
+        (self._tx_power_dbm,) = powers_dbm
+        for channel in (self.channel, *self._worlds):
+            channel.tx_power_dbm = self._tx_power_dbm
 
     def world(self, replication: int, shadowed: bool = True) -> Channel:
         """The channel that this replication of a run has."""
@@ -213,8 +263,7 @@ class Outlook:
         return Forecast(self._fit.posterior(0.0, self._plan if self._plan and self._plan.free.size else None))
 
     def _channel_with(self, propagation: Propagation) -> Channel:
-        radio = self._phy.radio
-        return Channel(propagation, 0, self.height_m, radio.tx_power_dbm, radio.sensitivity_dbm)
+        return Channel(propagation, 0, self.height_m, self._tx_power_dbm, self._phy.radio.sensitivity_dbm)
 
 
 def _moments(samples: Iterable[Floats]) -> tuple[Floats, Floats]:
@@ -227,11 +276,10 @@ def _moments(samples: Iterable[Floats]) -> tuple[Floats, Floats]:
     return first + total / count, np.sqrt((squares - total**2 / count).clip(0) / max(count - 1, 1))
 
 
-def _base_stations_m(scenario: Scenario) -> list[list[float]]:
+def _base_stations(scenario: Scenario) -> list[GroupSettings]:
     """The group `base`, and Wi-Fi's access points, where the scenario says where they stand."""
     return [
-        [*position_m, group.height_m][:3]
+        group
         for name, group in scenario.all_groups.items()
-        if name == "base" or getattr(group.access, "role", None) == "access_point"
-        for position_m in group.positions_m or ()
+        if group.positions_m and (name == "base" or getattr(group.access, "role", None) == "access_point")
     ]

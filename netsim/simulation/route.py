@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from netsim.channel.channel import as_point, as_points
 from netsim.channel.route import power_along
 from netsim.core.errors import located
 from netsim.scenario import ScenarioSource, load_scenario
+from netsim.scenario.antennas import check_height_meets_antenna
 from netsim.scenario.usage import refuse_inert
 from netsim.simulation.api import channel_of, chosen_replication
 from netsim.simulation.channels import fade_process_of
@@ -38,5 +40,7 @@ def route_power(
         fades = fade_process_of(scenario, replication)
     channel = channel_of(scenario, replication, fades)
     source_m = as_point(transmitter_m, "transmitter", channel.height_m)
+    if np.size(transmitter_m) == 2:
+        check_height_meets_antenna(scenario, source_m.tolist(), "transmitter")
     corners_m = as_points(route_m, "route", channel.height_m)
     return power_along(channel, fades, source_m, corners_m, spacing_m, speed_m_per_s)

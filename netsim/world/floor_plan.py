@@ -116,6 +116,12 @@ def local_positions(plan: FloorPlan, positions_m: Floats) -> Floats:
     return np.stack(plan.to_local(positions_m[..., 0], positions_m[..., 1]), axis=-1)  # type: ignore[arg-type]
 
 
+def distance_outside_m(plan: FloorPlan, positions_m: Floats) -> Floats:
+    """From each position to the plan's rectangle."""
+    local = local_positions(plan, positions_m)
+    return np.asarray(np.linalg.norm(local - local.clip(0, [plan.width_m, plan.height_m]), axis=-1))
+
+
 def is_free(plan: FloorPlan, positions_m: Floats) -> Bools:
     """Whether each position is on the plan and clear of its walls, or above them."""
     local = local_positions(plan, positions_m)

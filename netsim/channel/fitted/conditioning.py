@@ -12,7 +12,7 @@ import numpy as np
 
 from netsim.channel.fitted.file import FittedChannel, MeasuredRadio
 from netsim.channel.fitted.kriging import Scatter, Sites, places_of, surrounding
-from netsim.channel.fitted.posterior import HANDOVER
+from netsim.channel.fitted.posterior import HANDOVER, SAME_RADIO_M
 from netsim.channel.link_function import address_of
 from netsim.channel.shadowing import Shadowing
 from netsim.core.arrays import Floats, Point
@@ -24,9 +24,10 @@ _STEPS_PER_DECORRELATION = 12
 _REACH = 5  # in decorrelation distances; a measurement says nothing of places beyond
 _MOST_NODES = 2**19  # of all radios
 _NODES_AT_ONCE = 2**15
-# The parameters: the decorrelation distance, the number of radios, a header for each, then the rasters.
-_HEADERS = 2
-_X, _Y, _WEST, _SOUTH, _STEP, _COLUMNS, _ROWS, _OFFSET, _START, _HEADER_SIZE = range(10)
+# The parameters: the decorrelation distance, the number of radios, whether heights count, a header for
+# each radio, then the rasters.
+_HEADERS = 3
+_X, _Y, _Z, _WEST, _SOUTH, _STEP, _COLUMNS, _ROWS, _OFFSET, _START, _HEADER_SIZE = range(11)
 
 
 class _Raster:
@@ -55,7 +56,7 @@ class _Raster:
                 stacklevel=2,
             )
         columns, rows = np.ceil(size_m / step_m).astype(int) + 1
-        self.header = [*radio.position_m[:2], *corner_m, step_m, columns, rows, radio.offset_db]
+        self.header = [*radio.position_m, *corner_m, step_m, columns, rows, radio.offset_db]
         nodes_m = corner_m + step_m * np.indices((rows, columns))[::-1].reshape(2, -1).T
         self._reached = np.isfinite(KDTree(sites_m).query(nodes_m, distance_upper_bound=reach_m)[0])
         self._blocks = []
@@ -86,7 +87,9 @@ def conditioned(free: Shadowing, fit: FittedChannel, key: int) -> Shadowing:
     ]
     starts = np.cumsum([_HEADERS + _HEADER_SIZE * len(corrections), *map(len, corrections[:-1])])
     headers = [[*raster.header, start] for raster, start in zip(fit._rasters, starts, strict=True)]
-    parameters = np.concatenate([[free.decorrelation_m, len(headers)], *headers, *corrections])
+    parameters = np.concatenate(
+        [[free.decorrelation_m, len(headers), fit.has_heights], *headers, *corrections]
+    )
     return free._replace(correction_address=address_of(_correction_db), correction=parameters)
 
 
@@ -118,27 +121,33 @@ def _interpolate(parameters: Floats, header: int, end: Point) -> float:
 
 
 @rule
-def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, float]:
-    """How the link correlates with one from the radio nearest to `end`, and the correction of such a link.
+def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, float, bool]:
+    """How the link correlates with one from the radio nearest to `end`, its correction, and if `end` is that radio.
 
     Radios up to twice as far as the nearest have a share, so that one hands over to the next without a jump.
     """
     stop, least_m2 = _HEADERS + _HEADER_SIZE * int(parameters[1]), math.inf
     for header in range(_HEADERS, stop, _HEADER_SIZE):
         least_m2 = min(least_m2, _squared_gap_m2(parameters, header, end))
-    total_db, shares = 0.0, 0.0
+    total_db, shares, is_radio = 0.0, 0.0, False
     for header in range(_HEADERS, stop, _HEADER_SIZE):
-        share = least_m2 / _squared_gap_m2(parameters, header, end) - 0.25
+        gap_m2 = _squared_gap_m2(parameters, header, end)
+        share = least_m2 / gap_m2 - 0.25
         if share > 0:
-            total_db += share * (parameters[header + _OFFSET] + _interpolate(parameters, header, other))
+            total_db += share * _interpolate(parameters, header, other)
+            # Shadows belong to the place, but power to the radio.
+            if gap_m2 + parameters[2] * (end[2] - parameters[header + _Z]) ** 2 <= SAME_RADIO_M**2:
+                total_db, is_radio = total_db + share * parameters[header + _OFFSET], True
             shares += share
-    return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares
+    return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares, is_radio
 
 
 def _correction_db(parameters: Floats, a: Point, b: Point) -> float:
     """In full for a link with an end at a radio, and fading out as shadowing does when that end moves off."""
-    near_a, from_a_db = _from_radios(parameters, a, b)
-    near_b, from_b_db = _from_radios(parameters, b, a)
+    near_a, from_a_db, a_is_radio = _from_radios(parameters, a, b)
+    near_b, from_b_db, b_is_radio = _from_radios(parameters, b, a)
+    if a_is_radio or b_is_radio:
+        near_a, near_b = 1.0 * a_is_radio, 1.0 * b_is_radio
     # With a radio at each end there are two answers. Within a step of the raster, they meet at their mean.
     blend = max(0.0, near_a + near_b - 2 + HANDOVER)
     total_db = near_a * (1 - near_b + blend) * from_a_db + near_b * (1 - near_a + blend) * from_b_db

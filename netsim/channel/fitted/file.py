@@ -134,6 +134,7 @@ class FittedChannel(Settings):
             Sites(table[:, :4].copy(), table[:, 4], table[:, 5]),
             np.vstack(means),
             beliefs,
+            self.has_heights,
         )
 
     def _exact_belief(self, best: Floats) -> Belief:

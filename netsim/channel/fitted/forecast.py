@@ -1,5 +1,6 @@
 """A fit's knowledge of very many links at once. The readings' evidence is interpolated from a lattice."""
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -16,8 +17,8 @@ _MOST_NODES = 2**19  # of all radios
 class _Lattice:
     """One radio's evidence, worked out at each node when a link first needs it."""
 
-    def __init__(self, posterior: Posterior, radio: int) -> None:
-        self._posterior, self._radio = posterior, radio
+    def __init__(self, posterior: Posterior, radio: int, is_own: bool) -> None:
+        self._posterior, self._radio, self._is_own = posterior, radio, is_own
         sites_m = posterior.sites.places[posterior.sites_of(radio), :2]
         decorrelation_m = posterior.beliefs[0].scatter.decorrelation_m
         self._corner_m = sites_m.min(axis=0) - _REACH * decorrelation_m
@@ -34,37 +35,32 @@ class _Lattice:
         nodes = (x * rows + y)[:, None] + np.array([0, 1, rows, rows + 1])
         if len(new := np.unique(nodes[np.isnan(self._evidence[nodes, 0])])):
             nodes_m = self._corner_m + self._step_m * np.column_stack(np.divmod(new, rows))
-            self._evidence[new] = self._posterior.evidence(self._radio, nodes_m, self._posterior.beliefs[:1])[
-                0
-            ]
+            self._evidence[new] = self._posterior.evidence(
+                self._radio, nodes_m, self._posterior.beliefs[:1], self._is_own
+            )[0]
         shares = np.column_stack([(1 - right) * (1 - up), (1 - right) * up, right * (1 - up), right * up])
         return np.asarray(np.einsum("pn,pnc->pc", shares, self._evidence[nodes]))
 
 
 class Forecast:
     def __init__(self, posterior: Posterior) -> None:
-        self._posterior = posterior
-        self._lattices = [_Lattice(posterior, radio) for radio in range(len(posterior.radios_m))]
+        self.posterior = posterior
+        self._lattice = functools.cache(lambda is_own, radio: _Lattice(posterior, radio, bool(is_own)))
 
     def beyond_path_loss(self, sources_m: Floats, points_m: Floats) -> Iterator[tuple[Floats, Floats]]:
         """For each source: the mean gain in dB from walls and shadowing, and the variance of the whole gain."""
-        posterior, belief = self._posterior, self._posterior.beliefs[0]
-        (near_sources, source_shares), (near_points, point_shares) = map(
-            posterior.likeness, (sources_m, points_m)
-        )
-        at_points = {
-            radio: self._lattices[radio].evidence(points_m)
-            for radio in np.flatnonzero(source_shares.any(axis=0))
-        }
-        at_sources = np.zeros((len(sources_m), len(self._lattices), posterior.means.shape[1] + 1))
-        for radio in np.flatnonzero(point_shares.any(axis=0)):
-            at_sources[:, radio] = self._lattices[radio].evidence(sources_m)
-        for source, shares in enumerate(source_shares):
-            from_points = point_shares @ at_sources[source]
+        posterior, belief = self.posterior, self.posterior.beliefs[0]
+        sources, points = posterior.likeness(sources_m), posterior.likeness(points_m)
+        at_points = {lender: self._lattice(*lender).evidence(points_m) for lender in sources.lenders()}
+        at_sources = np.zeros((*sources.shares.shape, posterior.means.shape[1] + 1))
+        for is_own, radio in points.lenders():
+            at_sources[:, is_own, radio] = self._lattice(is_own, radio).evidence(sources_m)
+        for source, shares in enumerate(sources.shares):
+            from_points = np.tensordot(points.shares, at_sources[source])
             from_source = np.zeros_like(from_points)
-            for radio in np.flatnonzero(shares):
-                from_source += shares[radio] * at_points[radio]
+            for lender in sources.of(source).lenders():
+                from_source += shares[lender] * at_points[lender]
             design = posterior.regressors.of_links(sources_m[source], points_m)
-            evidence = blended(near_sources[[source]], from_source, near_points, from_points)
+            evidence = blended(sources.of(source), from_source, points, from_points)
             mean_db, variance = belief.moments(design, evidence)
             yield mean_db - design[:, :2] @ belief.line.coefficients[:2], variance

@@ -8,9 +8,11 @@ import numpy as np
 
 from netsim.channel.building import TERMS, Building, measure_links
 from netsim.channel.fitted.kriging import Scatter, Sites, places_of, radio_of, surrounding, weighted
-from netsim.core.arrays import Floats, Ints
+from netsim.core.arrays import Bools, Floats, Ints
+from netsim.core.errors import InputError
 
 HANDOVER = 1 / 12  # in decorrelation distances: this near two radios, a link takes the mean of their answers
+SAME_RADIO_M = 0.05  # an end this near a measured radio is that radio, and has its power
 _LEAST_SHARE = 1e-3
 
 
@@ -62,20 +64,22 @@ class Belief(NamedTuple):
         variance = variance + ((lever @ line.covariance) * lever).sum(axis=1)
         return design @ line.coefficients + evidence[:, 0], variance
 
-    def evidence(self, sites: Sites, means: Floats, places: Floats, neighbors: Ints) -> Floats:
+    def evidence(
+        self, sites: Sites, means: Floats, places: Floats, neighbors: Ints, is_own: bool = True
+    ) -> Floats:
         """What the readings say of a link from a measured radio to each place.
 
         The columns are what they add to the line, the variance that they remove, and the part of each regressor
-        for which they stand in.
+        for which they stand in. Unless `is_own`, the link is from a typical radio in the measured one's place.
         """
         line, radio = self.line, radio_of(places)
         weights, explained = sites.weights(self.scatter, places, neighbors)
         near = weighted(weights, neighbors, means)
-        unmeasured = 1 - near[:, 0]
+        unmeasured = is_own - near[:, 0]
         return np.column_stack(
             [
-                line.residuals_db(near, radio) + line.offsets_db[radio],
-                explained + line.power_spread_db**2 - unmeasured**2 * line.offset_variances[radio],
+                line.residuals_db(near, radio) + is_own * line.offsets_db[radio],
+                explained + is_own * line.power_spread_db**2 - unmeasured**2 * line.offset_variances[radio],
                 near[:, :-1] + unmeasured[:, None] * line.offset_slopes[radio],
             ]
         )
@@ -88,6 +92,7 @@ class Posterior:
     sites: Sites
     means: Floats  # of each site: its regressors, and then its power
     beliefs: list[Belief]  # the best, and then equally likely ones that are spread as the posterior is
+    has_heights: bool = True  # if not, the radios are level with whatever they talk to
 
     @cached_property
     def positions_m(self) -> Floats:
@@ -96,11 +101,13 @@ class Posterior:
     def sites_of(self, radio: int) -> Ints:
         return np.flatnonzero(radio_of(self.sites.places) == radio)
 
-    def evidence(self, radio: int, points_m: Floats, beliefs: list[Belief]) -> Floats:
+    def evidence(self, radio: int, points_m: Floats, beliefs: list[Belief], is_own: bool = True) -> Floats:
         """[belief, point, column] for links from one measured radio."""
         own, places = self.sites_of(radio), places_of(points_m, radio)
         neighbors = np.append(own, -1)[surrounding(self.sites.places[own], places)]
-        return np.array([belief.evidence(self.sites, self.means, places, neighbors) for belief in beliefs])
+        return np.array(
+            [belief.evidence(self.sites, self.means, places, neighbors, is_own) for belief in beliefs]
+        )
 
     def no_evidence(self, links: int) -> Floats:
         return np.zeros((len(self.beliefs), links, self.means.shape[1] + 1))
@@ -115,8 +122,8 @@ class Posterior:
         ]
         return mean_dbm, np.mean(variances[1:] or variances, axis=0)
 
-    def likeness(self, ends_m: Floats) -> tuple[Floats, Floats]:
-        """How a link's end correlates with the nearest radio, and [end, radio]: each radio's share in that.
+    def likeness(self, ends_m: Floats) -> "Likeness":
+        """How each end of a link resembles the measured radios.
 
         A drawn world follows the same rule: radios up to twice as far as the nearest have a share.
         """
@@ -126,23 +133,50 @@ class Posterior:
         least_m2 = squared_m2.min(axis=1)
         shares = (least_m2[:, None] / squared_m2 - 0.25).clip(0)
         near = np.exp(-np.sqrt(least_m2) / self.beliefs[0].scatter.decorrelation_m)
-        return near, shares / shares.sum(axis=1, keepdims=True) * (near > _LEAST_SHARE)[:, None]
+        shares = shares / shares.sum(axis=1, keepdims=True) * (near > _LEAST_SHARE)[:, None]
+        above_m = (ends_m[:, 2:] - self.positions_m[:, 2]) * self.has_heights
+        is_radio = (squared_m2 + above_m**2 <= SAME_RADIO_M**2) & (shares > 0)
+        return Likeness(near, np.stack([shares * ~is_radio, shares * is_radio], axis=1), is_radio.any(axis=1))
+
+    def check_height_is_meant(self, at_m: Floats, name: str) -> None:
+        """Of a position that was given without a height."""
+        for radio, own_m in self.radios_m.items() if self.has_heights else ():
+            if np.linalg.norm((own_m - at_m)[:2]) <= SAME_RADIO_M < abs(own_m[2] - at_m[2]):
+                raise InputError(
+                    f"{name}: the measured radio {radio!r} is there, at a height of {own_m[2]:g} m; give that "
+                    f"height for this radio, or another, such as {at_m[2]:g}, for a new one"
+                )
 
     def evidence_from(self, source_m: Floats, points_m: Floats) -> Floats:
         """Like `evidence`, for a radio anywhere. Each end borrows from the measured radios near it."""
-        (near_source, source_shares), (near_points, point_shares) = map(
-            self.likeness, (source_m[None], points_m)
-        )
+        source, points = self.likeness(source_m[None]), self.likeness(points_m)
         from_source, from_points = self.no_evidence(len(points_m)), self.no_evidence(len(points_m))
-        for radio in np.flatnonzero(source_shares).tolist():
-            from_source += source_shares[0, radio] * self.evidence(radio, points_m, self.beliefs)
-        for radio in np.flatnonzero(point_shares.any(axis=0)).tolist():
-            from_points += point_shares[:, [radio]] * self.evidence(radio, source_m[None], self.beliefs)
-        return blended(near_source, from_source, near_points, from_points)
+        for is_own, radio in source.lenders():
+            evidence = self.evidence(radio, points_m, self.beliefs, bool(is_own))
+            from_source += source.shares[0, is_own, radio] * evidence
+        for is_own, radio in points.lenders():
+            evidence = self.evidence(radio, source_m[None], self.beliefs, bool(is_own))
+            from_points += points.shares[:, is_own, radio, None] * evidence
+        return blended(source, from_source, points, from_points)
 
 
-def blended(near_a: Floats, from_a: Floats, near_b: Floats, from_b: Floats) -> Floats:
+class Likeness(NamedTuple):
+    near: Floats  # how each end correlates with the nearest radio
+    shares: Floats  # [end, whether the end is that radio itself, radio]: each radio's share in that
+    is_radio: Bools
+
+    def lenders(self) -> list[tuple[int, int]]:
+        """The last two indices of the shares that any end has."""
+        return [(is_own, radio) for is_own, radio in np.argwhere(self.shares.any(axis=0)).tolist()]
+
+    def of(self, end: int) -> "Likeness":
+        return Likeness(self.near[[end]], self.shares[[end]], self.is_radio[[end]])
+
+
+def blended(a: Likeness, from_a: Floats, b: Likeness, from_b: Floats) -> Floats:
     """The evidence on links, from that of the radios near each of their ends."""
+    has_radio = a.is_radio | b.is_radio  # then its own readings tell, whatever the other end is near
+    near_a, near_b = (np.where(has_radio, end.is_radio, end.near) for end in (a, b))
     blend = np.maximum(near_a + near_b - 2 + HANDOVER, 0)
     evidence = np.zeros_like(from_a)
     for near, other, own in ((near_a, near_b, from_a), (near_b, near_a, from_b)):
