@@ -29,6 +29,7 @@ def _axis_names(axis: str) -> str:
 
 
 _ABOVE_GROUND = "relativealt relativealtitude relalt altrel altitudeagl altagl heightagl agl"
+_GPS_WANDER_M = 10  # of the altitude of a receiver that stays on the ground
 _HIGHEST_FLIGHT_M = 5000  # MAVLink's relative_alt is in millimeters
 USUAL_NAMES = {
     "time": (
@@ -103,7 +104,7 @@ def check_no_heights_among(others: pd.DataFrame, option: str) -> None:
         words = set(words_of(str(name)))
         if words & {"alt", "altitude", "agl"} and not words & {"err", "error", "acc", "accuracy", "std"}:
             heights = pd.to_numeric(cells, errors="coerce").astype(float)
-            if heights.max() - heights.min() > 1:
+            if heights.quantile(0.95) - heights.quantile(0.05) > _GPS_WANDER_M:
                 raise InputError(
                     f"the column {name!r} seems to hold heights; name it with {option}, or else remove it"
                 )

@@ -121,34 +121,35 @@ def _interpolate(parameters: Floats, header: int, end: Point) -> float:
 
 
 @rule
-def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, float, bool]:
-    """How the link correlates with one from the radio nearest to `end`, its correction, and if `end` is that radio.
+def _from_radios(parameters: Floats, end: Point, other: Point) -> tuple[float, float, float, bool]:
+    """How the link correlates with one from the radio nearest to `end`, and the correction of such a link.
+    Then that radio's offset, and whether `end` is the radio itself.
 
     Radios up to twice as far as the nearest have a share, so that one hands over to the next without a jump.
     """
     stop, least_m2 = _HEADERS + _HEADER_SIZE * int(parameters[1]), math.inf
     for header in range(_HEADERS, stop, _HEADER_SIZE):
         least_m2 = min(least_m2, _squared_gap_m2(parameters, header, end))
-    total_db, shares, is_radio = 0.0, 0.0, False
+    total_db, offset_db, shares, is_radio = 0.0, 0.0, 0.0, False
     for header in range(_HEADERS, stop, _HEADER_SIZE):
         gap_m2 = _squared_gap_m2(parameters, header, end)
         share = least_m2 / gap_m2 - 0.25
         if share > 0:
             total_db += share * _interpolate(parameters, header, other)
-            # Shadows belong to the place, but power to the radio.
+            offset_db += share * parameters[header + _OFFSET]
             if gap_m2 + parameters[2] * (end[2] - parameters[header + _Z]) ** 2 <= SAME_RADIO_M**2:
-                total_db, is_radio = total_db + share * parameters[header + _OFFSET], True
+                is_radio = True
             shares += share
-    return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares, is_radio
+    return math.exp(-math.sqrt(least_m2) / parameters[0]), total_db / shares, offset_db / shares, is_radio
 
 
 def _correction_db(parameters: Floats, a: Point, b: Point) -> float:
     """In full for a link with an end at a radio, and fading out as shadowing does when that end moves off."""
-    near_a, from_a_db, a_is_radio = _from_radios(parameters, a, b)
-    near_b, from_b_db, b_is_radio = _from_radios(parameters, b, a)
-    if a_is_radio or b_is_radio:
-        near_a, near_b = 1.0 * a_is_radio, 1.0 * b_is_radio
+    near_a, from_a_db, offset_a_db, a_is_radio = _from_radios(parameters, a, b)
+    near_b, from_b_db, offset_b_db, b_is_radio = _from_radios(parameters, b, a)
+    # Shadows belong to the place, but power to the radio alone.
+    offset_db = (a_is_radio * offset_a_db + b_is_radio * offset_b_db) / (1 + (a_is_radio and b_is_radio))
     # With a radio at each end there are two answers. Within a step of the raster, they meet at their mean.
     blend = max(0.0, near_a + near_b - 2 + HANDOVER)
     total_db = near_a * (1 - near_b + blend) * from_a_db + near_b * (1 - near_a + blend) * from_b_db
-    return total_db / (1 - near_a * near_b + 2 * blend)
+    return offset_db + total_db / (1 - near_a * near_b + 2 * blend)

@@ -56,10 +56,10 @@ class Forecast:
         for is_own, radio in points.lenders():
             at_sources[:, is_own, radio] = self._lattice(is_own, radio).evidence(sources_m)
         for source, shares in enumerate(sources.shares):
-            from_points = np.tensordot(points.shares, at_sources[source])
+            from_points = points.shares.swapaxes(0, 1) @ at_sources[source]
             from_source = np.zeros_like(from_points)
             for lender in sources.of(source).lenders():
-                from_source += shares[lender] * at_points[lender]
+                from_source[lender[0]] += shares[lender] * at_points[lender]
             design = posterior.regressors.of_links(sources_m[source], points_m)
             evidence = blended(sources.of(source), from_source, points, from_points)
             mean_db, variance = belief.moments(design, evidence)

@@ -135,8 +135,8 @@ class Posterior:
         near = np.exp(-np.sqrt(least_m2) / self.beliefs[0].scatter.decorrelation_m)
         shares = shares / shares.sum(axis=1, keepdims=True) * (near > _LEAST_SHARE)[:, None]
         above_m = (ends_m[:, 2:] - self.positions_m[:, 2]) * self.has_heights
-        is_radio = (squared_m2 + above_m**2 <= SAME_RADIO_M**2) & (shares > 0)
-        return Likeness(near, np.stack([shares * ~is_radio, shares * is_radio], axis=1), is_radio.any(axis=1))
+        is_radio = ((squared_m2 + above_m**2 <= SAME_RADIO_M**2) & (shares > 0)).any(axis=1)
+        return Likeness(near, np.stack([shares, shares * is_radio[:, None]], axis=1), is_radio)
 
     def check_height_is_meant(self, at_m: Floats, name: str) -> None:
         """Of a position that was given without a height."""
@@ -150,19 +150,19 @@ class Posterior:
     def evidence_from(self, source_m: Floats, points_m: Floats) -> Floats:
         """Like `evidence`, for a radio anywhere. Each end borrows from the measured radios near it."""
         source, points = self.likeness(source_m[None]), self.likeness(points_m)
-        from_source, from_points = self.no_evidence(len(points_m)), self.no_evidence(len(points_m))
+        from_source, from_points = np.zeros((2, 2, *self.no_evidence(len(points_m)).shape))
         for is_own, radio in source.lenders():
             evidence = self.evidence(radio, points_m, self.beliefs, bool(is_own))
-            from_source += source.shares[0, is_own, radio] * evidence
+            from_source[is_own] += source.shares[0, is_own, radio] * evidence
         for is_own, radio in points.lenders():
             evidence = self.evidence(radio, source_m[None], self.beliefs, bool(is_own))
-            from_points += points.shares[:, is_own, radio, None] * evidence
+            from_points[is_own] += points.shares[:, is_own, radio, None] * evidence
         return blended(source, from_source, points, from_points)
 
 
 class Likeness(NamedTuple):
     near: Floats  # how each end correlates with the nearest radio
-    shares: Floats  # [end, whether the end is that radio itself, radio]: each radio's share in that
+    shares: Floats  # [end, as a typical radio or as itself, radio]: each radio's share in that
     is_radio: Bools
 
     def lenders(self) -> list[tuple[int, int]]:
@@ -174,14 +174,17 @@ class Likeness(NamedTuple):
 
 
 def blended(a: Likeness, from_a: Floats, b: Likeness, from_b: Floats) -> Floats:
-    """The evidence on links, from that of the radios near each of their ends."""
-    has_radio = a.is_radio | b.is_radio  # then its own readings tell, whatever the other end is near
-    near_a, near_b = (np.where(has_radio, end.is_radio, end.near) for end in (a, b))
-    blend = np.maximum(near_a + near_b - 2 + HANDOVER, 0)
-    evidence = np.zeros_like(from_a)
-    for near, other, own in ((near_a, near_b, from_a), (near_b, near_a, from_b)):
-        share = near * (1 - other + blend) / (1 - near_a * near_b + 2 * blend)
-        part = share[:, None] * own
-        part[..., 1] *= share  # a variance
-        evidence += part
-    return evidence
+    """The evidence on links, from that of the radios near each end: as typical radios, and then as themselves.
+
+    Shadows belong to the place, and fade out around it. Power belongs to the radio alone.
+    """
+    blend = np.maximum(a.near + b.near - 2 + HANDOVER, 0)
+    evidence = np.zeros_like(from_a[0])
+    for end, other, (typical, own) in ((a, b, from_a), (b, a, from_b)):
+        of_place = end.near * (1 - other.near + blend) / (1 - a.near * b.near + 2 * blend)
+        of_radio = end.is_radio / (1 + other.is_radio)
+        for share, whole in ((of_place, typical), (of_radio, own - typical)):
+            part = share[:, None] * whole
+            part[..., 1] *= share  # a variance
+            evidence += part
+    return np.asarray(evidence)
