@@ -20,7 +20,6 @@ from netsim.core.tables.reading import Column, Request, read_table, table_of
 from netsim.core.tables.table import Table, as_text, name_rows
 from netsim.core.tables.text import TITLE_ROWS, read_sheets
 from netsim.mobility.tables import USUAL_NAMES as TRACE_NAMES
-from netsim.mobility.tables import check_no_heights_among
 
 MAX_ROWS = 2_000_000
 _USUAL_NAMES = {
@@ -80,12 +79,10 @@ def read_columns(source: Any, layout: Layout) -> Table:
     return table
 
 
-def check_nothing_is_overlooked(table: Table, layout: Layout) -> None:
-    """Among the columns that were not asked for."""
+def check_radios_are_not_pooled(table: Table, layout: Layout) -> None:
+    """A column that was not asked for may show that the readings are of several."""
     if "distance" in table.names:
         return
-    if not (layout.joining or "z" in table.names) and layout.height_m is None:
-        check_no_heights_among(table.others, option("z"))
     for name, cells in table.others.items() if "radio" not in table.names and len(layout.powers) < 2 else ():
         if names_radios(str(name)) and len(radios := sorted(set(as_text(cells.dropna())) - {""})) > 1:
             raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsim.calibration.columns import check_nothing_is_overlooked, filtered, read_columns
+from netsim.calibration.columns import check_radios_are_not_pooled, filtered, read_columns
 from netsim.calibration.joining import with_positions
 from netsim.calibration.options import Layout, option
 from netsim.calibration.placing import Placed, check_names_given, given_positions, is_fix, place
@@ -57,7 +57,7 @@ class Measurements:
 def read_measurements(source: Any, layout: Layout) -> Measurements:
     whole = read_columns(source, layout)
     table = filtered(whole, layout.where)
-    check_nothing_is_overlooked(table, layout)
+    check_radios_are_not_pooled(table, layout)
     if layout.joining:
         table = with_positions(table, layout, layout.joining)
     readings = _readings(table, layout)

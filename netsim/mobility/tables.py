@@ -78,7 +78,7 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
     numbers, in_degrees = with_whole_stamps(_numbers(table, trace)), "latitude" in table.names
     heights = [key for key in ("z", "altitude") if key in numbers and numbers[key].notna().any()][:1]
     if not heights:
-        check_no_heights_among(table.others, _key("columns.z"))
+        _check_no_heights_among(table.others)
     elif heights == ["z"] and not trace.columns.z and plain(table.names["z"]) in _ABOVE_GROUND.split():
         why = "is too high for meters; put the unit in the column's name, as in relative_alt_mm"
         table.refuse("z", numbers["z"] > _HIGHEST_FLIGHT_M, why)
@@ -98,7 +98,7 @@ def parse_table(sheets: Sheets, trace: "Trace", place: str, height_m: float, is_
     return Recording(knots, "csv", in_degrees, has_altitudes=heights == ["altitude"])
 
 
-def check_no_heights_among(others: pd.DataFrame, option: str) -> None:
+def _check_no_heights_among(others: pd.DataFrame) -> None:
     """A flight whose heights have an unusual name would be taken for a drive."""
     for name, cells in others.items():
         words = set(words_of(str(name)))
@@ -106,7 +106,7 @@ def check_no_heights_among(others: pd.DataFrame, option: str) -> None:
             heights = pd.to_numeric(cells, errors="coerce").astype(float)
             if heights.quantile(0.95) - heights.quantile(0.05) > _GPS_WANDER_M:
                 raise InputError(
-                    f"the column {name!r} seems to hold heights; name it with {option}, or else remove it"
+                    f"the column {name!r} seems to hold heights; name it in motion.columns.z, or else remove it"
                 )
 
 
