@@ -25,11 +25,15 @@ def interruptible(work: _F, may_be_long: bool = True) -> _F:
 def _call_aside(work: Callable[..., _T], *arguments: Any) -> _T:
     if threading.current_thread() is not threading.main_thread() or _is_importing():
         return work(*arguments)
+    import numpy as np
+
     outcome: Future[_T] = Future()
+    on_float_errors = np.errstate(**np.geterr())  # NumPy 1 keeps these by thread, and not in the context
 
     def run() -> None:
         try:
-            outcome.set_result(work(*arguments))
+            with on_float_errors:
+                outcome.set_result(work(*arguments))
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -148,7 +148,13 @@ def test_censored_distances_give_the_tobit_estimate():
     fit = netsim.fit_channel(table, distance="d", nothing_received=-100, floor_dbm=-75)
     exact = optimize.minimize(misfit, [-40, 3, 7])
     assert (abs(fit.parameters["estimate"] - exact.x) < 0.15 * errors(fit)).all()
-    assert errors(fit) == pytest.approx(np.sqrt(exact.hess_inv.diagonal()), rel=0.15)
+    # By differences, since the optimizer's own estimate of the curvature depends on its path.
+    steps = 1e-3 * np.eye(3)
+    curvature = [
+        [sum(s * t * misfit(exact.x + s * a + t * b) for s in (1, -1) for t in (1, -1)) / 4e-6 for a in steps]
+        for b in steps
+    ]
+    assert errors(fit) == pytest.approx(np.sqrt(np.linalg.inv(curvature).diagonal()), rel=0.15)
     assert fit.summary["rows_censored"] == lost.sum()
 
 
